@@ -18,8 +18,8 @@ import pinocchio as pin
 import pybullet_data
 
 import vtm_bullet as vtm
+from vtm_bullet._bullet.loading.readback import read_body
 from vtm_bullet._bullet.quiet import p, silenced
-from vtm_bullet._bullet.readback import read_body
 from vtm_bullet._cli.main import main as command
 
 FLOATING = vtm.Base(floating=True)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 from ._common.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ._bullet.controller import SwitchingController
-    from ._bullet.loading import load_urdf
+    from ._analysis.analysis import analyze
+    from ._bullet.loading.load import load_urdf
+    from ._bullet.plugin.controller import SwitchingController
     from ._common.errors import Error, InputError, ModelWarning, RigFault, SimulationError
-    from ._estop.fitting import fit
-    from ._estop.study import Study
+    from ._estop.calibration.fit import fit
+    from ._estop.report.page import write_estop_report
+    from ._estop.study.study import Study
     from ._estop.validation import Validation, estop
     from ._model.commands import Command, Condition
     from ._model.drives import TorqueTable, Track
@@ -18,16 +20,14 @@ if TYPE_CHECKING:
     from ._model.mounting import Base, Payload
     from ._model.switches import Brake, Clamp, KnifeEdge, Pin, RollingBall
     from ._physics.jump import Jump, velocity_jump
-    from ._planning.analysis import analyze
-    from ._planning.ball import plan_ball
-    from ._planning.ball_extremal import BallExtremal
-    from ._planning.linkage import plan_linkage
-    from ._report.estop import write_estop_report
+    from ._planners.ball.extremal import BallExtremal
+    from ._planners.ball.plan import plan_ball
+    from ._planners.linkage.plan import plan_linkage
     from ._rig.rig import Rig
     from ._scenario.result import Event, Result
     from ._scenario.scenario import Scenario
     from ._simulate.run import simulate
-    from ._simulate.sweep import Stops, sweep
+    from ._simulate.sweep.sweep import Stops, sweep
 
 __all__ = [
     "BallExtremal",
@@ -71,28 +71,28 @@ __all__ = [
 
 # Names load on first use: PyBullet, numba and SciPy together take a second to import.
 _HOMES = {
+    "_analysis.analysis": ("analyze",),
+    "_bullet.loading.load": ("load_urdf",),
+    "_bullet.plugin.controller": ("SwitchingController",),
     "_common.errors": ("Error", "InputError", "ModelWarning", "RigFault", "SimulationError"),
-    "_physics.jump": ("Jump", "velocity_jump"),
+    "_estop.calibration.fit": ("fit",),
+    "_estop.report.page": ("write_estop_report",),
+    "_estop.study.study": ("Study",),
+    "_estop.validation": ("Validation", "estop"),
     "_model.commands": ("Command", "Condition"),
     "_model.drives": ("TorqueTable", "Track"),
     "_model.model": ("Model",),
     "_model.mounting": ("Base", "Payload"),
     "_model.switches": ("Brake", "Clamp", "KnifeEdge", "Pin", "RollingBall"),
+    "_physics.jump": ("Jump", "velocity_jump"),
+    "_planners.ball.extremal": ("BallExtremal",),
+    "_planners.ball.plan": ("plan_ball",),
+    "_planners.linkage.plan": ("plan_linkage",),
+    "_rig.rig": ("Rig",),
     "_scenario.result": ("Event", "Result"),
     "_scenario.scenario": ("Scenario",),
-    "_rig.rig": ("Rig",),
-    "_bullet.controller": ("SwitchingController",),
-    "_bullet.loading": ("load_urdf",),
     "_simulate.run": ("simulate",),
-    "_simulate.sweep": ("Stops", "sweep"),
-    "_estop.study": ("Study",),
-    "_estop.validation": ("Validation", "estop"),
-    "_estop.fitting": ("fit",),
-    "_report.estop": ("write_estop_report",),
-    "_planning.analysis": ("analyze",),
-    "_planning.ball": ("plan_ball",),
-    "_planning.ball_extremal": ("BallExtremal",),
-    "_planning.linkage": ("plan_linkage",),
+    "_simulate.sweep.sweep": ("Stops", "sweep"),
 }
 
 

@@ -6,7 +6,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-from vtm_bullet._rig.bench import Pins
+from vtm_bullet._rig.mock.bench import Pins
 
 _COMMAND = struct.Struct("=cQ")
 _ANSWER = struct.Struct("=QQQ")

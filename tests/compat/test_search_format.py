@@ -8,8 +8,8 @@ import pytest
 from compat.test_estop_formats import assert_holds
 
 import vtm_bullet as vtm
+from vtm_bullet._estop.report.summary import summary
 from vtm_bullet._estop.search.variables import variables
-from vtm_bullet._estop.summary import summary
 
 FOLDER = Path(__file__).with_name("search")
 

@@ -7,8 +7,8 @@ import pytest
 from device.builds import HW, make, need_avr_tools, need_compiler
 from device.host import CLOCK_START, Host
 
-from vtm_bullet._rig.bench import Bench
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.bench import Bench
+from vtm_bullet._rig.mock.device import MockDevice
 
 ProcessBoard = runpy.run_path(str(HW / "emulator" / "board.py"))["ProcessBoard"]
 

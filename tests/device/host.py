@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from vtm_bullet._rig import protocol as wire
-from vtm_bullet._rig.bench import Pins
+from vtm_bullet._rig.mock.bench import Pins
 from vtm_bullet._rig.protocol import Outcome
 
 MS = 1e-3

@@ -7,7 +7,7 @@ from dataclasses import replace
 from device.host import CLOCK_START, MS, SETTINGS, Host
 
 from vtm_bullet._rig import protocol as wire
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.device import MockDevice
 from vtm_bullet._rig.protocol import Fault, Outcome, State
 
 

@@ -10,7 +10,7 @@ from device.builds import HW, make, need, need_avr_tools
 from device.host import ALL, BYTE_TIME, MS
 
 from vtm_bullet._rig import protocol as wire
-from vtm_bullet._rig.bench import Pins
+from vtm_bullet._rig.mock.bench import Pins
 from vtm_bullet._rig.protocol import Outcome
 
 ARDUINO = "/usr/share/arduino/hardware"

@@ -4,7 +4,7 @@ import pytest
 from device.host import ALL, CLOSING_MS, DEBOUNCE_MS, MS, OPENING_MS, SAFE_FAULT
 
 from vtm_bullet._rig import protocol as wire
-from vtm_bullet._rig.bench import Pins
+from vtm_bullet._rig.mock.bench import Pins
 from vtm_bullet._rig.protocol import EdgeKind, Fault, Flag, Outcome
 
 SENSED = (EdgeKind.SENSED_APPLIED, EdgeKind.SENSED_RELEASED)

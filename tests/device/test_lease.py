@@ -7,7 +7,7 @@ from dataclasses import replace
 from device.host import ALL, BYTE_TIME, CLOCK_START, MS
 
 from vtm_bullet._rig import protocol as wire
-from vtm_bullet._rig.bench import Pins
+from vtm_bullet._rig.mock.bench import Pins
 from vtm_bullet._rig.protocol import Fault, Outcome
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from device.host import ALL, MS, SAFE_FAULT, SETTINGS
 
 from vtm_bullet._rig import protocol as wire
-from vtm_bullet._rig.bench import Pins
+from vtm_bullet._rig.mock.bench import Pins
 from vtm_bullet._rig.protocol import Fault, Flag, Outcome, State
 
 

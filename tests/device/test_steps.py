@@ -5,7 +5,7 @@ import pytest
 from device.host import ALL, MS
 
 from vtm_bullet._rig import protocol as wire
-from vtm_bullet._rig.bench import Pins
+from vtm_bullet._rig.mock.bench import Pins
 from vtm_bullet._rig.protocol import EdgeKind, Outcome, Step
 
 

@@ -6,7 +6,7 @@ import pytest
 from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, ONE_ROW, PAYLOAD, ROTOR, inertia, lever, run
 from scipy.optimize import brentq
 
-from vtm_bullet._report.estop_tables import stops_table
+from vtm_bullet._estop.report.tables import stops_table
 
 REACTION, DELAY, RISE, BRAKE, DRIVE, SPEED = 0.0171, 0.0313, 0.0207, 70.0, 90.0, 2.0
 WEIGHT = (MASS + PAYLOAD) * GRAVITY * LENGTH

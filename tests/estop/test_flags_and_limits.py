@@ -6,7 +6,7 @@ import pytest
 from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, ONE_ROW, PAYLOAD, lever, run
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.summary import summary
+from vtm_bullet._estop.report.summary import summary
 
 FIGURES = (
     "angle",

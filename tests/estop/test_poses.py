@@ -9,9 +9,9 @@ from estop.cases import LEVER, ONE_ROW, lever, run
 from oracle.robots import PANDA, UR5
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.arm import Arm
-from vtm_bullet._estop.poses import table_poses
-from vtm_bullet._estop.template import template
+from vtm_bullet._estop.stops.poses import table_poses
+from vtm_bullet._estop.study.arm import Arm
+from vtm_bullet._estop.study.template import template
 
 
 def test_extensions_are_shares_of_the_greatest_reach():

@@ -9,9 +9,9 @@ from oracle.robots import UR10
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._bullet.keep_out import keep_out
-from vtm_bullet._estop.sections import Zone
-from vtm_bullet._estop.summary import summary
+from vtm_bullet._estop.cell.keep_out import keep_out
+from vtm_bullet._estop.report.summary import summary
+from vtm_bullet._estop.study.sections import Zone
 
 
 def along(folder, *, urdf=LEVER, axis=None, limits=None, categories=(0,), **program):

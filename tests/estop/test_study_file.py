@@ -11,7 +11,7 @@ from files.samples import COMPAT, command
 from files.test_mutations import outcomes
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.inputs import content, inputs
+from vtm_bullet._estop.study.inputs import content, inputs
 
 EVERY_KEY = (COMPAT / "study" / "every_key.yaml").read_text(encoding="utf-8")
 MOVE = (COMPAT / "study" / "move.csv").read_text()

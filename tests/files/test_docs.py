@@ -11,7 +11,8 @@ from files.samples import command
 
 import vtm_bullet as vtm
 from vtm_bullet._cli.main import build_parser
-from vtm_bullet._scenario import scenario_fields, units
+from vtm_bullet._formats import units
+from vtm_bullet._scenario import keys as scenario_fields
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "scenarios.md").read_text(encoding="utf-8")

@@ -11,9 +11,9 @@ from host.benches import BenchRig
 from PIL import Image
 
 import vtm_bullet as vtm
-from vtm_bullet._report.animation import ENGAGED
-from vtm_bullet._report.playback import engaged_spans
-from vtm_bullet._report.trajectory import with_jumps
+from vtm_bullet._plots.animation import ENGAGED
+from vtm_bullet._plots.playback import engaged_spans
+from vtm_bullet._plots.trajectory import with_jumps
 
 # From an integrator built on Pinocchio, for the same pendulum.
 PENDULUM_END = [0.9082363940027909, -0.2033635767578453, 0.3044108905029222]

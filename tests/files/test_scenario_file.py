@@ -8,9 +8,9 @@ import pytest
 from files.samples import EVERY_KEY, HEAD, URDF, command, contents, write
 
 import vtm_bullet as vtm
-from vtm_bullet._model.urdf import bundled_models
-from vtm_bullet._scenario import scenario_fields
-from vtm_bullet._scenario.scenario_writer import JOINT_SETTINGS
+from vtm_bullet._model.urdf.reader import bundled_models
+from vtm_bullet._scenario import keys as scenario_fields
+from vtm_bullet._scenario.writer import JOINT_SETTINGS
 
 LOCK = HEAD + "switches: {lock: {type: brake, joint: swing}}\n"
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k}, ' * 9}]\n" for k in range(9))

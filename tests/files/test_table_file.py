@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from vtm_bullet import InputError
-from vtm_bullet._scenario.table_file import read_table
-from vtm_bullet._scenario.units import ANGLE, ANGULAR_SPEED, TIME, TORQUE
+from vtm_bullet._formats.table_file import read_table
+from vtm_bullet._formats.units import ANGLE, ANGULAR_SPEED, TIME, TORQUE
 
 
 def read(tmp_path, text, encoding="utf-8"):

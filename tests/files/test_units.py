@@ -2,7 +2,7 @@ import pytest
 from scipy import constants
 
 from vtm_bullet._common.errors import FieldError
-from vtm_bullet._scenario import units
+from vtm_bullet._formats import units
 
 
 @pytest.mark.parametrize(

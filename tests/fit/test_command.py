@@ -11,7 +11,7 @@ from PIL import Image
 
 import vtm_bullet as vtm
 from vtm_bullet._cli.main import main
-from vtm_bullet._estop.inputs import inputs
+from vtm_bullet._estop.study.inputs import inputs
 
 PAGE = (ROOT / "docs" / "calibration.md").read_text(encoding="utf-8")
 

@@ -6,7 +6,7 @@ from collections import deque
 
 import vtm_bullet as vtm
 from vtm_bullet._rig.line import MockLine
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.device import MockDevice
 
 LOCKS = {"shoulder": vtm.Brake("joint1"), "elbow": vtm.Brake("joint2"), "wrist": vtm.Brake("joint3")}
 

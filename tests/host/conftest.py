@@ -5,8 +5,8 @@ import pytest
 from device.builds import HW, make, need_avr_tools
 from host.programs import Launcher
 
-from vtm_bullet._rig.bench import Bench
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.bench import Bench
+from vtm_bullet._rig.mock.device import MockDevice
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from host.benches import LOCKS, BenchRig, rig_file, run, swing, switching
 
 import vtm_bullet as vtm
 from vtm_bullet._rig import protocol
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.device import MockDevice
 
 WHEN = 0.2  # After arming, and so well into the run.
 

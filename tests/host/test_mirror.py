@@ -9,7 +9,7 @@ import pytest
 from host.benches import LOCKS, BenchRig, rig_file, run, swing, switching
 
 import vtm_bullet as vtm
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.device import MockDevice
 
 DELAYED = {name: replace(each, delay=0.01) for name, each in LOCKS.items()}
 

@@ -11,7 +11,7 @@ from host.terminals import Terminal, patient
 
 import vtm_bullet as vtm
 from vtm_bullet._rig import line
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.device import MockDevice
 from vtm_bullet._rig.settings import Settings
 
 QUICK = "switches:\n" + "".join(

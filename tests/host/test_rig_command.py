@@ -9,7 +9,7 @@ from host.terminals import Terminal, patient
 
 import vtm_bullet as vtm
 from vtm_bullet._cli.main import main
-from vtm_bullet._rig.mock import MockDevice
+from vtm_bullet._rig.mock.device import MockDevice
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from vtm_bullet._planning.ball_extremal import BallExtremal
+from vtm_bullet._planners.ball.extremal import BallExtremal
 
 REFERENCE = json.loads(Path(__file__).with_name("plate-ball.json").read_text())
 

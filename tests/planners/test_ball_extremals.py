@@ -6,7 +6,7 @@ from planners.ball_cases import REFERENCE, extremal, quaternion
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._planning.ball_extremal import BallExtremal
+from vtm_bullet._planners.ball.extremal import BallExtremal
 
 ENDS = REFERENCE["extremal_end_points"]
 

@@ -6,7 +6,8 @@ from planners.ball_cases import REFERENCE, extremal, quaternion
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._planning import ball_kernels, ball_polygon
+from vtm_bullet._planners.ball import kernels as ball_kernels
+from vtm_bullet._planners.ball import polygon as ball_polygon
 
 turn = Rotation.from_rotvec
 UPRIGHT = Rotation.identity()

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import vtm_bullet as vtm
-from vtm_bullet._planning import linkage_primitives
-from vtm_bullet._planning.linkage import LinkagePlan
-from vtm_bullet._planning.linkage_flows import REGIMES, Segment, poses
+from vtm_bullet._planners.linkage import primitives as linkage_primitives
+from vtm_bullet._planners.linkage.flows import REGIMES, Segment, poses
+from vtm_bullet._planners.linkage.plan import LinkagePlan
 
 REFERENCE = json.loads(Path(__file__).with_name("linkage.json").read_text())
 EXAMPLE = REFERENCE["example"]

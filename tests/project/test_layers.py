@@ -9,7 +9,23 @@ from pathlib import Path
 import vtm_bullet as vtm
 
 PACKAGE = Path(vtm.__file__).parent
-LAYERS = "_common _physics _model _scenario _rig _switching _bullet _simulate _estop _planning _report _cli".split()  # noqa: SIM905
+LAYERS = [
+    "_common",
+    "_formats",
+    "_physics",
+    "_lanes",
+    "_model",
+    "_scenario",
+    "_mechanism",
+    "_rig",
+    "_bullet",
+    "_simulate",
+    "_estop",
+    "_analysis",
+    "_planners",
+    "_plots",
+    "_cli",
+]
 
 
 def imports(file):

@@ -4,7 +4,7 @@ import numpy as np
 from estop.cases import LENGTH, MASS, ROTOR, lever
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.summary import summary
+from vtm_bullet._estop.report.summary import summary
 
 REACTION, DELAY, RISE = 0.0171, 0.0313, 0.0207
 TOLERANCES = {

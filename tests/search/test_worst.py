@@ -9,13 +9,13 @@ from scipy import optimize, stats
 from search.studies import DELAY, REACTION, TOLERANCES, found, level_stop, path_of, searched
 
 import vtm_bullet as vtm
+from vtm_bullet._estop.cell.separation import protective
 from vtm_bullet._estop.checks import row_figure
-from vtm_bullet._estop.rows import run_stops
 from vtm_bullet._estop.search import odds
 from vtm_bullet._estop.search.space import Space
 from vtm_bullet._estop.search.trials import Trials
 from vtm_bullet._estop.search.variables import variables
-from vtm_bullet._estop.separation import protective
+from vtm_bullet._estop.stops.rows import run_stops
 
 WORST = {"torque": 50.0, "mass": 2.0, "reaction": 0.02, "delay": 0.04}
 

@@ -10,7 +10,7 @@ import pytest
 from sweep.robots import WHEEL, braked, wheel
 
 import vtm_bullet as vtm
-from vtm_bullet._simulate.batch import machine
+from vtm_bullet._lanes import machine_code as machine
 
 COMPILING = "Compiling the sweep"
 SPEEDS = np.ones((20, 1))

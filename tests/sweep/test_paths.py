@@ -9,7 +9,8 @@ from oracle.run import solve
 from sweep.robots import braked, gantry, gantry_starts, tables, wheel, with_brakes
 
 import vtm_bullet as vtm
-from vtm_bullet._simulate.batch import fast, stepping
+from vtm_bullet._simulate.sweep.fast import runner as fast
+from vtm_bullet._simulate.sweep.fast import stepping
 
 
 def ur10(rotors, holding):
@@ -146,7 +147,7 @@ def test_what_the_specialised_code_does_not_model_is_simulated_in_full(change):
 
 def test_a_joint_that_is_locked_at_rest_stays_on_the_specialised_path(monkeypatch):
     scenario = _changed(gantry(v=(0.5, 2, 0, 1)), reach=vtm.Brake("reach", engaged=True))
-    monkeypatch.setattr("vtm_bullet._simulate.batch.sharing.run_stops", None)
+    monkeypatch.setattr("vtm_bullet._simulate.sweep.workers.run_stops", None)
     assert vtm.sweep(scenario, specialize=True).position[0] == pytest.approx(
         solve(scenario).position, abs=1e-7
     )

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from vtm_bullet._simulate.batch.assembly import assemble, blank_memory
-from vtm_bullet._simulate.batch.machine import machine_code
-from vtm_bullet._simulate.batch.tracing import Trace, where
+from vtm_bullet._lanes.assembly import assemble, blank_memory
+from vtm_bullet._lanes.machine_code import machine_code
+from vtm_bullet._lanes.tracing import Trace, where
 
 ROW = {"done": (), "x": (), "y": (), "results": (10,)}
 

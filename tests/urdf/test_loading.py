@@ -15,7 +15,7 @@ from pybullet_utils.bullet_client import BulletClient
 from urdf.samples import MISTAKES, TRAPS, UPPER, UPPER_INERTIA, chain, edited, pinocchio
 
 import vtm_bullet as vtm
-from vtm_bullet._bullet.readback import _distinct, read_body
+from vtm_bullet._bullet.loading.readback import _distinct, read_body
 
 DATA = Path(pybullet_data.getDataPath())
 GOOD = MISTAKES / "good.urdf"

@@ -9,9 +9,9 @@ import pytest
 from urdf.samples import TRAPS
 
 import vtm_bullet as vtm
-from vtm_bullet._bullet.readback import read_body
+from vtm_bullet._bullet.loading.readback import read_body
 from vtm_bullet._cli.main import main
-from vtm_bullet._model.urdf import bundled_models
+from vtm_bullet._model.urdf.reader import bundled_models
 
 SAMPLES = [path.read_text() for path in [*sorted(TRAPS.glob("*.urdf")), bundled_models()["rx130l_like"]]]
 NUMBERS = ["0", "-1", "1e-320", "1e-30", "1e30", "-1e30", "1e308", "nan", "inf", "-inf", "1,5", "", "1 2"]

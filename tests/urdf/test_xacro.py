@@ -7,8 +7,8 @@ import pytest
 from urdf.samples import MISTAKES, UPPER, edited
 
 import vtm_bullet as vtm
-from vtm_bullet._model import urdf_xacro
-from vtm_bullet._model.xacro_expressions import NotAllowed, evaluate
+from vtm_bullet._model.urdf import xacro as urdf_xacro
+from vtm_bullet._model.urdf.expressions import NotAllowed, evaluate
 
 DECLARED = ('<robot name="t">', '<robot name="t" xmlns:xacro="http://www.ros.org/wiki/xacro">')
 PARTS = """<robot xmlns:xacro="http://www.ros.org/wiki/xacro">

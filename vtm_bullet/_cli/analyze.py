@@ -10,7 +10,7 @@ from .._common.errors import FieldError, InputError
 from .output import Exit, add_json_option, add_package_path_option, print_json, print_table
 
 if TYPE_CHECKING:
-    from .._planning.analysis_result import Analysis, Rank, Verdict
+    from .._analysis.result import Analysis, Rank, Verdict
 
 WORDS = {True: "yes", False: "no", None: "inconclusive"}
 
@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Print the verdicts. Whatever they are, the command is done."""
-    from .._planning.analysis import analyze
+    from .._analysis.analysis import analyze
+    from .._scenario.reader import naming_file
     from .._scenario.scenario import Scenario
-    from .._scenario.scenario_file import naming_file
 
     scenario = Scenario.load(arguments.scenario, package_path=arguments.package_path)
     scenario.model._issue_warnings()

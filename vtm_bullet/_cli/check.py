@@ -54,10 +54,10 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _kind(source: str) -> str:
-    from .._model.urdf import bundled_models
-    from .._scenario.bundled import examples
-    from .._scenario.kinds import is_robot, kind_of
-    from .._scenario.yaml_file import read_yaml
+    from .._formats.kinds import kind_of
+    from .._formats.yaml_file import read_yaml
+    from .._model.urdf.reader import bundled_models
+    from .._scenario.bundled import examples, is_robot
 
     if is_robot(source):
         return "robot"
@@ -71,7 +71,7 @@ def _kind(source: str) -> str:
 
 def _robot(source: str, package_path: Sequence[str]) -> Checked:
     from .._model.singular import generic_pose
-    from .._model.urdf import read_urdf
+    from .._model.urdf.reader import read_urdf
 
     model = read_urdf(source, package_path=package_path)
     singular = [f"{model.source}: {each}" for each in _singular(model, generic_pose(model))]
@@ -97,7 +97,7 @@ def _scenario(source: str, package_path: Sequence[str]) -> Checked:
 
 def _study(source: str, package_path: Sequence[str]) -> Checked:
     from .._estop.notes import notes
-    from .._estop.study import Study
+    from .._estop.study.study import Study
 
     study = Study.load(source, package_path=package_path)
     own = _motion_warnings(study._standing, study._brakes)
@@ -134,8 +134,8 @@ def _motion_warnings(scenario: Scenario, switches: Mapping[str, Switch]) -> list
 
 
 def _singular(model: Model, q: Array, *, floating: bool = False) -> list[str]:
+    from .._common.errors import listed
     from .._model.singular import singular_joints
-    from .._model.urdf_findings import listed
 
     if not (joints := singular_joints(model, q, floating=floating)):
         return []
@@ -147,7 +147,7 @@ def _singular(model: Model, q: Array, *, floating: bool = False) -> list[str]:
 
 def _pybullet_warnings(model: Model) -> list[str]:
     from .._bullet.bodies import size_warnings
-    from .._bullet.meshes import loadable_meshes, mesh_warnings
+    from .._bullet.loading.meshes import loadable_meshes, mesh_warnings
 
     with tempfile.TemporaryDirectory(prefix="vtm-bullet-") as folder:
         return size_warnings(model) + mesh_warnings(loadable_meshes(model, Path(folder)))

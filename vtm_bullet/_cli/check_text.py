@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from .output import print_table
 
 if TYPE_CHECKING:
-    from .._estop.study import Study
+    from .._estop.study.study import Study
     from .._model.model import Model
     from .._model.parts import Joint
     from .._rig.settings import Settings

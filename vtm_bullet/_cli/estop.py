@@ -50,8 +50,8 @@ def run(arguments: argparse.Namespace) -> Exit:
         return _init(arguments)
     if arguments.study is None:
         raise InputError("Name a study, such as arm_stopping_table, or start one with --init ROBOT.urdf.")
-    from .._estop.study import Study
-    from .._estop.summary import summary
+    from .._estop.report.summary import summary
+    from .._estop.study.study import Study
     from .._estop.validation import estop
 
     study, checkpoint = Study.load(arguments.study, package_path=arguments.package_path), arguments.checkpoint
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> Exit:
     validation = estop(study, scheduler=arguments.scheduler, checkpoint=checkpoint)
     written = []
     if arguments.out:
-        from .._report.estop import write_estop_report
+        from .._estop.report.page import write_estop_report
 
         written.append(write_estop_report(validation, arguments.out))
     written += [_export(validation, stop, arguments.out or Path()) for stop in arguments.export]
@@ -79,7 +79,7 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _init(arguments: argparse.Namespace) -> Exit:
-    from .._estop.template import template
+    from .._estop.study.template import template
     from .._model.model import Model
 
     if arguments.out or arguments.export or arguments.scheduler or arguments.checkpoint:
@@ -112,7 +112,7 @@ def _export(validation: Validation, stop: str, folder: Path) -> Path:
 
 
 def _print_search(validation: Validation) -> None:
-    from .._report.search_words import most_influential, sentences, worst_cells
+    from .._estop.report.findings import most_influential, sentences, worst_cells
 
     for each in validation.search:
         header = [f"search in category {each.category}", "median", "99% within", "worst found", "in stop"]
@@ -122,7 +122,7 @@ def _print_search(validation: Validation) -> None:
 
 
 def _print_verdict(validation: Validation) -> None:
-    from .._report.estop_words import amount, check_cells, describe, longest_cells, verdict
+    from .._estop.report.words import amount, check_cells, describe, longest_cells, verdict
 
     header = ["category", "stops of", "longest", "axis travel", "tool travel", "all at rest"]
     if longest := longest_cells(validation):

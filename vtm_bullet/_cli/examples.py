@@ -48,8 +48,8 @@ def _list(*, as_json: bool) -> None:
 
 
 def _copy(name: str, to: Path, *, as_json: bool) -> None:
+    from .._formats.kinds import COMMANDS
     from .._scenario.bundled import FOLDER, examples
-    from .._scenario.kinds import COMMANDS
 
     example = examples().get(name)
     if example is None:

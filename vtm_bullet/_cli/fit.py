@@ -13,7 +13,7 @@ from .output import Exit, add_json_option, add_package_path_option, print_json, 
 
 if TYPE_CHECKING:
     from .._estop.calibration.estimates import Estimate
-    from .._estop.fitting import Fit
+    from .._estop.calibration.fit import Fit
 
 # The option behind each argument of `fit`, for its errors.
 OPTIONS = {"columns": "--column", "load": "--load"}
@@ -64,9 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Fit, judge, and write the study."""
-    from .._estop.fitting import fit
-    from .._estop.study import Study
-    from .._report.fit import STUDY, summary, write_fit
+    from .._estop.calibration.fit import fit
+    from .._estop.report.fit import STUDY, summary, write_fit
+    from .._estop.study.study import Study
 
     study = Study.load(arguments.study, package_path=arguments.package_path)
     if arguments.out and study.source and (arguments.out / STUDY).resolve() == study.source.resolve():
@@ -107,7 +107,7 @@ def _pairs(given: list[str]) -> dict[str, str]:
 
 
 def _loads(arguments: argparse.Namespace) -> dict[Any, float]:
-    from .._scenario.units import FRACTION, quantity
+    from .._formats.units import FRACTION, quantity
 
     shares: dict[str, float] = {}
     for pair in arguments.load:
@@ -141,7 +141,7 @@ def _print_estimates(result: Fit) -> None:
 
 
 def _print_stops(result: Fit) -> None:
-    from .._report.fit import travel_unit
+    from .._estop.report.fit import travel_unit
 
     rows = []
     for stop in result.stops:

@@ -14,8 +14,8 @@ from .._common.files import write_text
 from .output import Exit, add_json_option, print_json, print_table
 
 if TYPE_CHECKING:
-    from .._planning.ball import BallPath
-    from .._planning.linkage import LinkagePlan
+    from .._planners.ball.plan import BallPath
+    from .._planners.linkage.plan import LinkagePlan
 
 FORMAT_VERSION = 1
 TRACK_POINTS = 2000
@@ -97,7 +97,7 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _quantity(name: str, text: str, dimension: Any) -> float:
-    from .._scenario.units import quantity
+    from .._formats.units import quantity
 
     try:
         return quantity(text, dimension)
@@ -106,8 +106,8 @@ def _quantity(name: str, text: str, dimension: Any) -> float:
 
 
 def _linkage(arguments: argparse.Namespace) -> None:
-    from .._planning.linkage import plan_linkage
-    from .._scenario.units import ANGLE, LENGTH, TIME, TORQUE
+    from .._formats.units import ANGLE, LENGTH, TIME, TORQUE
+    from .._planners.linkage.plan import plan_linkage
 
     def option(name: str, dimension: Any) -> Any:
         return None if (text := getattr(arguments, name)) is None else _quantity(name, text, dimension)
@@ -138,7 +138,7 @@ def _linkage(arguments: argparse.Namespace) -> None:
         result = simulate(scenario, progress=True)
         summary["miss"] = plan.miss(result)
     if arguments.out:
-        from .._report.plans import draw_linkage
+        from .._plots.plans import draw_linkage
 
         plan.save(arguments.out / "scenario.yaml", **timing)
         draw_linkage(plan, arguments.out / "plan.png", result)
@@ -162,8 +162,8 @@ def _print_linkage(plan: LinkagePlan, duration: float) -> None:
 def _ball(arguments: argparse.Namespace) -> None:
     from scipy.spatial.transform import Rotation
 
-    from .._planning.ball import plan_ball
-    from .._scenario.units import ANGLE, LENGTH
+    from .._formats.units import ANGLE, LENGTH
+    from .._planners.ball.plan import plan_ball
 
     rotation = [_quantity("rotation", text, ANGLE) for text in arguments.rotation or "000"]
     path = plan_ball(
@@ -182,7 +182,7 @@ def _ball(arguments: argparse.Namespace) -> None:
     if result:
         summary["miss"] = path.miss(result)
     if arguments.out:
-        from .._report.plans import draw_ball
+        from .._plots.plans import draw_ball
 
         lines = (f"{x!r},{y!r}\n" for x, y in path.track(TRACK_POINTS).tolist())
         write_text(arguments.out / "track.csv", "x [m],y [m]\n" + "".join(lines))

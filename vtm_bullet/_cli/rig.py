@@ -6,7 +6,7 @@ import argparse
 from contextlib import closing
 from typing import Any
 
-from .._rig import serve
+from .._rig.mock import serve
 from .output import Exit, add_json_option, print_json, print_table
 
 _ACTIONS = {
@@ -99,6 +99,6 @@ def _test(arguments: argparse.Namespace) -> None:
 
 
 def _serve(arguments: argparse.Namespace) -> None:
-    from .._rig.mock import MockDevice
+    from .._rig.mock.device import MockDevice
 
     serve.serve(MockDevice(), arguments)

@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Run the scenario. If the rig trips, the run so far is still saved and printed."""
-    from .._scenario.scenario_file import naming_file
+    from .._scenario.reader import naming_file
     from .._simulate.run import simulate
 
     _check_options(arguments)
@@ -108,8 +108,8 @@ def _gif(arguments: argparse.Namespace, folder: Path | None) -> Path | None:
 
 
 def _scenario(arguments: argparse.Namespace) -> Scenario:
-    from .._scenario.scenario_file import read_scenario
-    from .._scenario.units import TIME, quantity
+    from .._formats.units import TIME, quantity
+    from .._scenario.reader import read_scenario
 
     scenario = read_scenario(arguments.scenario, package_path=arguments.package_path)
     changes: dict[str, Any] = {}
@@ -143,7 +143,7 @@ def _report(
     naive: Result | None = None,
     fault: str | None = None,
 ) -> None:
-    from .._report.playback import tool_gap
+    from .._plots.playback import tool_gap
     from .._scenario.result_file import summary
     from .run_text import print_run
 
@@ -171,7 +171,7 @@ def _save(
 
     files, folder = {}, arguments.out
     if folder:
-        from .._report.trajectory import draw_run
+        from .._plots.trajectory import draw_run
 
         if failed and os.path.exists(folder / EVENTS):
             folder /= "fault"  # A failed run never replaces a result.
@@ -184,7 +184,7 @@ def _save(
         if result.link_log:
             files["link_log"] = folder / LINK_LOG
     if (gif := _gif(arguments, folder)) and not (failed and os.path.exists(gif)):
-        from .._report.animation import animate
+        from .._plots.animation import animate
 
         animate(scenario, result, gif, progress=True)
         files["animation"] = gif

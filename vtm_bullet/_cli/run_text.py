@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._report.playback import tool_gap
+from .._plots.playback import tool_gap
 from .._scenario.result import Event, Result
 from .._scenario.scenario import Scenario
 from .output import print_table

@@ -8,7 +8,7 @@ import importlib
 from .output import Exit, print_json
 
 # The module whose `SCHEMA` each kind of file is read by.
-HOMES = {"scenario": "_scenario.scenario_fields", "study": "_estop.study", "rig": "_rig.rig_file"}
+HOMES = {"scenario": "_scenario.keys", "study": "_estop.study.keys", "rig": "_rig.rig_file"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Print the schema."""
-    from .._scenario.fields import json_schema
+    from .._formats.fields import json_schema
 
     fields = importlib.import_module(f"..{HOMES[arguments.kind]}", __package__).SCHEMA
     print_json(json_schema(fields, f"vtm-bullet {arguments.kind}"))

@@ -62,3 +62,9 @@ def choices(name: object, valid: Iterable[str], *, most: int = 12) -> str:
     hint = f'Did you mean "{folded[near[0]]}"? ' if near else ""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return f"{hint}Choose from {', '.join(names[:most])}{more}."
+
+
+def listed(subjects: list[str], *, most: int = 8) -> str:
+    """Return the first few subjects, and how many more there are."""
+    more = f" and {len(subjects) - most} more" if len(subjects) > most else ""
+    return ", ".join(subjects[:most]) + more

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -93,3 +94,10 @@ def settle(frozen: object, **values: Any) -> None:
     """Store checked values on a frozen dataclass, from its `__post_init__`."""
     for name, value in values.items():
         object.__setattr__(frozen, name, value)
+
+
+def by_name(given: Any, *path: str) -> dict[str, Any]:
+    """Return a copy of a mapping whose keys are names."""
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise FieldError(path, f"is {given!r}. Give a dict whose keys are names.")
+    return dict(given)

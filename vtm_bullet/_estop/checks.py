@@ -6,10 +6,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .arm import Arm
-from .rows import Row, run_stops
-from .separation import Distances
-from .study import Study
+from .cell.separation import Distances
+from .stops.rows import Row, run_stops
+from .study.arm import Arm
+from .study.study import Study
 
 FINER = 4
 # A rerun may differ by this share; or, on a very short stop, by this length [m] and time [s].

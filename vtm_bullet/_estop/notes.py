@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._simulate.run import simulate
-from .arm import Arm
-from .ramp import weakest_drive
-from .rows import FLAGS, Row
-from .stops import scenario_of
-from .study import Study
+from .stops.ramp import weakest_drive
+from .stops.rows import FLAGS, Row
+from .stops.stop import scenario_of
+from .study.arm import Arm
+from .study.study import Study
 
 IDEAL = (
     "THESE DISTANCES ARE NOT SAFE ONES. The brakes of {} are ideal locks, which stop a joint in an instant. "

@@ -10,21 +10,21 @@ from .._common import values
 from .._common.errors import FieldError, InputError, choices, warn
 from .._common.files import PathLike
 from .._common.progress import progress_bar
+from .._mechanism.soundness import require_sound
 from .._model.singular import generic_pose, singular_joints
 from .._scenario.scenario import Scenario
-from .._switching.soundness import require_sound
-from .arm import Arm
+from .cell.separation import Distances, distances
 from .checks import Check, Rerun, reruns, row_checks, separation_check, step_check
 from .notes import about_flagged, about_table, notes
-from .program import program_rows
-from .provenance import hashes
-from .rows import Row, run_stops
+from .report.provenance import hashes
 from .search.findings import Finding, search, with_search, worst_rows
 from .search.summary import search_notes
-from .separation import Distances, distances
-from .stops import scenario_of
-from .study import Study
-from .table import by_direction, table_stops
+from .stops.program import program_rows
+from .stops.rows import Row, run_stops
+from .stops.stop import scenario_of
+from .stops.table import by_direction, table_stops
+from .study.arm import Arm
+from .study.study import Study
 
 # An exported stop runs on for this long [s] once all is at rest and the brakes have closed.
 AFTERWARDS = 0.2

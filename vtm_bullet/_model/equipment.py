@@ -11,6 +11,7 @@ import numpy as np
 
 from .._common import values
 from .._common.errors import FieldError
+from .._common.values import by_name
 from .lumping import combine
 from .model import Model
 from .mounting import Payload
@@ -60,13 +61,6 @@ class Equipment:
             index = model._link_index(self.payload.link, "payload", "link")
             links[index] = _loaded(links[index], self.payload)
         return replace(model, _links=tuple(links))
-
-
-def by_name(given: Any, *path: str) -> dict[str, Any]:
-    """Return a copy of a mapping whose keys are names."""
-    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
-        raise FieldError(path, f"is {given!r}. Give a dict whose keys are names.")
-    return dict(given)
 
 
 def _limits(given: Any, name: str) -> dict[str, float]:

@@ -51,7 +51,7 @@ class Model:
 
         `package_path` lists folders in which to look for `package://` files.
         """
-        from .urdf import read_urdf
+        from .urdf.reader import read_urdf
 
         return read_urdf(source, package_path=package_path)
 

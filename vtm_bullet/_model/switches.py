@@ -11,11 +11,10 @@ import numpy as np
 
 from .._common import values
 from .._common.errors import FieldError
-from .._common.values import Vector
+from .._common.values import Vector, by_name
 from .._physics.rows import WORLD
 from .._physics.tree import BodyRow, JointRow, Row
 from .._physics.workspace import MAX_CURVE_POINTS
-from .equipment import by_name
 from .lumping import axes_about
 from .model import Model
 from .parts import IDENTITY, ORIGIN

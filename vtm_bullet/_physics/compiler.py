@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from .._common.cache import source_hash
 from .._common.progress import waiting
 from .drift import correct_drift, displace
 from .integrator import advance, refresh
@@ -23,15 +23,6 @@ ADVANCE, REFRESH, RECOVER, PLACE_SEEN, CORRECT_DRIFT, DISPLACE = range(6)
 OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
 
 _ONE_AT_A_TIME = threading.Lock()
-
-
-@cache
-def source_hash() -> str:
-    """Return a key for all of this package: numba's own cache misses an edit to a callee in another file."""
-    digest = hashlib.sha256()
-    for file in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
 
 
 @contextmanager
@@ -72,7 +63,7 @@ def _compile(record: Any) -> Callable[[int, Any, Any, float], int]:
 
     for function in KERNELS:
         register_jitable(**OPTIONS, no_cfunc_wrapper=True)(function)
-    key = source_hash()
+    key = source_hash(Path(__file__).parent)  # numba alone would miss an edit to a callee in another file.
 
     def call(operation: int, data: Any, seen: Any, x: float) -> int:
         _ = key  # numba keys its cache on what a function closes over.

@@ -1,1 +1,1 @@
-"""The bench rig: protocol, mock device and serial link. It knows channels, not robots."""
+"""The bench rig: its protocol, its links, its mock, and its part in a run."""

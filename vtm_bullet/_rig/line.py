@@ -14,7 +14,7 @@ import serial
 from serial.tools.list_ports import comports
 
 from .._common.errors import RigFault
-from .mock import MockDevice
+from .mock.device import MockDevice
 from .settings import MOCK, Settings
 
 _GLANCE = 0.00025  # Between two looks for a reply [s]. A port's own timeout cannot be changed cheaply.

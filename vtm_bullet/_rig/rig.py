@@ -13,12 +13,12 @@ from .._common import values
 from .._common.errors import FieldError, InputError, choices
 from .._common.files import PathLike
 from .._scenario.result import Result
-from .firmware_link import FirmwareLink
+from .firmware.link import FirmwareLink
+from .firmware.session import Session
 from .line import Line, MockLine, SerialLine
 from .link import Link
-from .mock import MockDevice
+from .mock.device import MockDevice
 from .rig_file import LONGEST_LEASE, SHORTEST_LEASE, read_rig
-from .session import Session
 from .settings import MOCK, MODES, Settings
 from .timing import Spans
 
@@ -124,7 +124,7 @@ class Rig:
         """Open the port and find the device. The caller closes `link.line`."""
         kind: type[Link] = FirmwareLink
         if self._settings.modbus:
-            from .modbus_link import ModbusLink
+            from .modbus.link import ModbusLink
 
             kind = ModbusLink
         link = kind(self._line(), self._settings)

@@ -7,19 +7,8 @@ from typing import Any
 
 from .._common.errors import FieldError
 from .._common.files import PathLike
-from .._scenario.fields import (
-    Choice,
-    Flag,
-    Integer,
-    ListOf,
-    Named,
-    Quantity,
-    Record,
-    Text,
-    Version,
-    read_file,
-)
-from .._scenario.units import TIME
+from .._formats.fields import Choice, Flag, Integer, ListOf, Named, Quantity, Record, Text, Version, read_file
+from .._formats.units import TIME
 from .protocol import LEASE_RANGE_MS, MAX_CHANNELS
 from .settings import MOCK, MODES, UNPOWERED, WATCHDOGS, Modbus, Settings, Wire
 

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._common.cache import PACKAGE
 from .._common.errors import InputError, choices
-from .._common.files import PathLike, as_path
-from .kinds import how_to_use, is_robot
-from .yaml_file import Node, read_yaml
+from .._common.files import PathLike, as_path, read_text
+from .._formats.kinds import how_to_use
+from .._formats.yaml_file import Node, read_yaml
+from .._model.urdf.elements import MAX_BYTES
+from .._model.urdf.reader import bundled_models
 
-FOLDER = Path(__file__).resolve().parent.parent / "examples"
+FOLDER = PACKAGE / "examples"
+_ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".sdf")
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,17 @@ def examples() -> dict[str, Example]:
         name, _, kind = path.stem.partition(".")
         found[name] = Example(name, kind or "scenario", path)
     return found
+
+
+def is_robot(source: PathLike) -> bool:
+    """Whether `source` is a bundled model's name, or is named as a robot's file, or holds XML."""
+    if Path(source).suffix.lower() in _ROBOT_SUFFIXES:
+        return True
+    if not os.path.isfile(source):
+        return str(source) in bundled_models()
+    with suppress(InputError):  # The YAML reader will say why.
+        return bool(re.match(r"\s*<[^<]", read_text(source, limit=MAX_BYTES)))
+    return False
 
 
 def locate(source: PathLike, kind: str) -> Path:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._common.errors import FieldError
+from .._formats.table_file import Column, Table, read_table
+from .._formats.units import TIME, at_joint, quoted
+from .._formats.yaml_file import Node
 from .._model.drives import TorqueTable, Track
-from .scenario_fields import TORQUE_COLUMNS, TRACK_COLUMNS
-from .table_file import Column, Table, read_table
-from .units import TIME, at_joint, quoted
-from .yaml_file import Node
+from .keys import TORQUE_COLUMNS, TRACK_COLUMNS
 
 COLUMNS = {TorqueTable: TORQUE_COLUMNS, Track: TRACK_COLUMNS}
 _SYNONYMS = {"time": ("t",), "torque": ("force", "effort"), "position": ("angle",), "velocity": ("speed",)}

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from .._formats.fields import Quantity
+from .._formats.units import at_joint, quoted, unit_of
+from .._formats.yaml_file import Node
 from .._model.model import Model
-from .fields import Quantity
-from .units import at_joint, quoted, unit_of
-from .yaml_file import Node
 
 
 @dataclass(frozen=True)

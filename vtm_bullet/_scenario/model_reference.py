@@ -9,12 +9,12 @@ from typing import Any
 
 from .._common.errors import InputError, choices
 from .._common.files import PathLike, folders
+from .._formats.fields import FilePath
+from .._formats.units import quoted
+from .._formats.yaml_file import Node
 from .._model.model import Model
-from .._model.urdf import bundled_models
-from .fields import FilePath
-from .scenario_fields import MODEL, PACKAGE_PATH
-from .units import quoted
-from .yaml_file import Node
+from .._model.urdf.reader import bundled_models
+from .keys import MODEL, PACKAGE_PATH
 
 
 def read_model(root: Node, package_path: Sequence[PathLike]) -> Model:

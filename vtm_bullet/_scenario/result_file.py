@@ -15,9 +15,9 @@ import numpy as np
 from .._common import values
 from .._common.errors import FieldError, InputError
 from .._common.files import MEGABYTE, PathLike, as_path, csv_text, read_text, replacing
-from . import units
+from .._formats import units
+from .._formats.table_file import read_table, table_text
 from .result import Event, Kind, Result
-from .table_file import read_table, table_text
 
 VERSION = 1
 TRAJECTORY, EVENTS, LINK_LOG = "trajectory.csv", "events.json", "link_log.json"

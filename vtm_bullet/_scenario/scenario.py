@@ -11,10 +11,10 @@ from typing import Any
 from .._common import values
 from .._common.errors import FieldError, choices
 from .._common.files import PathLike
-from .._common.values import Vector
+from .._common.values import Vector, by_name
 from .._model.commands import Command, checked_command
 from .._model.drives import Drive, TorqueTable, Track
-from .._model.equipment import Equipment, by_name
+from .._model.equipment import Equipment
 from .._model.model import GRAVITY, Model
 from .._model.mounting import Base
 from .._model.parts import ORIGIN
@@ -101,13 +101,13 @@ class Scenario(Equipment):
     @classmethod
     def load(cls, source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Scenario:
         """Read a scenario file, or a bundled example by its name. `package_path` is as in `Model.from_urdf`."""
-        from .scenario_file import read_scenario
+        from .reader import read_scenario
 
         return read_scenario(source, package_path=package_path)
 
     def save(self, path: PathLike) -> None:
         """Write a scenario file that `load` reads back."""
-        from .scenario_file import write_scenario
+        from .reader import write_scenario
 
         write_scenario(self, path)
 

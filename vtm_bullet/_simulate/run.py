@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Literal
 from .._common import values
 from .._common.errors import FieldError, InputError, RigFault, choices, warn
 from .._common.progress import progress_bar
+from .._mechanism.mechanism import Mechanism, Rule
+from .._mechanism.recorder import Record
+from .._mechanism.timeline import tick
 from .._scenario.result import Result
 from .._scenario.scenario import Scenario
-from .._switching.mechanism import Mechanism, Rule
-from .._switching.record import Record
-from .._switching.timeline import tick
 
 if TYPE_CHECKING:
     from .._common.files import PathLike
@@ -58,14 +58,14 @@ def simulate(
     mechanism = _start(scenario, rule)
     mirror = None
     if rig is not None:
-        from .._switching.mirror import Mirror
+        from .._rig.run.mirror import Mirror
 
         mirror = Mirror(rig, mechanism)  # Before any command acts, since the rig may be the one to act on it.
     with ExitStack() as stack:
         step = stack.enter_context(_stepper(scenario, mechanism, engine))
         window = None
         if gui:
-            from .._bullet.window import Window
+            from .._bullet.view.window import Window
 
             window = stack.enter_context(Window(mechanism, scenario.ground))
         if mirror:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from .._bullet.coupling import Coupling
-from .._bullet.loading import load_model
+from .._bullet.loading.load import load_model
+from .._bullet.loading.readback import read_body
+from .._bullet.plugin.coupling import Coupling
 from .._bullet.quiet import p
-from .._bullet.readback import read_body
+from .._mechanism.mechanism import Mechanism
 from .._scenario.scenario import Scenario
-from .._switching.mechanism import Mechanism
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._common.values import Array
-from ..._scenario.units import TORQUE, at_joint
-from ..study import Study
+from ..._formats.units import TORQUE, at_joint
+from ..study.study import Study
 from .plant import KINDS, refitted
 from .solver import State
 from .uncertainty import Spread, inertia_keys

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 from ..._common.errors import FieldError, choices
 from ..._common.files import PathLike
-from ..._common.values import Array
-from ..._model.equipment import by_name
+from ..._common.values import Array, by_name
+from ..._formats.table_file import Column, Table, read_table
+from ..._formats.units import ANGLE, FRACTION, TIME, Dimension, at_joint, quoted
 from ..._scenario.bundled import FOLDER
-from ..._scenario.table_file import Column, Table, read_table
-from ..._scenario.units import ANGLE, FRACTION, TIME, Dimension, at_joint, quoted
-from ..study import Study
+from ..study.study import Study
 
 EXAMPLE = "arm_recorded_stops"
 MIN_ROWS = 20

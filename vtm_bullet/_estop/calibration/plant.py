@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._common.values import Array
+from ..._mechanism.mechanism import Mechanism
 from ..._model.model import Model
 from ..._model.mounting import Payload
 from ..._model.switches import Brake
 from ..._physics.dynamics import BASE_Q
-from ..._switching.mechanism import Mechanism
-from ..arm import Arm
-from ..stops import Steady, Stop, scenario_of
-from ..study import Study
+from ..stops.stop import Steady, Stop, scenario_of
+from ..study.arm import Arm
+from ..study.study import Study
 from .recorded import Recorded
 
 KINDS = ("torque", "delay", "rise")

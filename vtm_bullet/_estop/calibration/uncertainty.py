@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import chdtri, stdtrit
 
 from ..._common.values import Array
-from ..inputs import inputs
+from ..study.inputs import inputs
 from .plant import Trial
 from .solver import Block, State, solved, summed
 

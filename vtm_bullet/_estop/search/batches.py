@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..._common.values import Array
-from ..._simulate.batch.job import BRAKE_FIGURES, JOINT_FIGURES
-from ..arm import Arm
-from ..study import Study
+from ..._simulate.sweep.job import BRAKE_FIGURES, JOINT_FIGURES
+from ..study.arm import Arm
+from ..study.study import Study
 from .space import brake_key
 from .variables import AXES, DRIVEN_ONLY, is_motion
 

@@ -7,34 +7,30 @@ import json
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
+from ..._common.cache import source_hash
 from ..._common.errors import InputError
 from ..._common.files import MEGABYTE, PathLike, read_text, replacing, write_text
-from ..inputs import content
-from ..study import Study
+from ..study.inputs import content
+from ..study.study import Study
 from .sampling import Arrays
 
 VERSION = 1
 # The keys of a study on which no searched stop depends.
 UNUSED = ("description", "sources", "table", "program")
-PACKAGES = ("_physics", "_model", "_scenario", "_switching", "_simulate", "_estop")
 
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-@cache
 def software() -> str:
     """Return a hash of the code that computes a chunk. SciPy draws the samples, so its version counts."""
-    root = Path(__file__).parents[2]
-    files = sorted(file for package in PACKAGES for file in (root / package).rglob("*.py"))
-    return _digest(version("scipy") + "".join(file.read_text(encoding="utf-8") for file in files))
+    return _digest(source_hash() + version("scipy"))
 
 
 def fingerprint(study: Study) -> dict[str, str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..._common.values import Array
-from ..._simulate.batch.tool import tool_points
-from ..study import Study
+from ..._simulate.sweep.tool import tool_points
+from ..study.study import Study
 
 
 def path_length(study: Study, start: Array, end: Array, pairs: int) -> Array:

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..._common.files import PathLike
 from ..._common.values import Array
+from ..cell.separation import protective
 from ..checks import Check, row_figure
-from ..rows import Row, run_stops
-from ..separation import protective
-from ..study import Study
+from ..stops.rows import Row, run_stops
+from ..study.study import Study
 from . import odds
 from .checkpoint import Checkpoint
 from .running import Runner, connected

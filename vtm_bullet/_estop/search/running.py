@@ -14,7 +14,7 @@ import loky
 
 from ..._common.errors import FieldError, InputError, SimulationError
 from ..._common.progress import waiting
-from ..._simulate.batch.sharing import core_count, in_order
+from ..._simulate.sweep.workers import core_count, in_order
 from .checkpoint import Checkpoint, software
 from .sampling import SAMPLES, Arrays, sample_count
 from .trials import Trials

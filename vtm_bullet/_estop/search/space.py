@@ -10,11 +10,11 @@ import numpy as np
 from ..._common.errors import FieldError
 from ..._common.values import Array
 from ..._model.start import joint_values, require_within_limits
-from ..inputs import covers
+from ..study.inputs import covers
 from .variables import AXES, VECTORS, is_motion, searched_categories, variables
 
 if TYPE_CHECKING:
-    from ..study import Study
+    from ..study.study import Study
 
 Columns = dict[str, Array]
 

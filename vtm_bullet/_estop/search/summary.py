@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..study import Study
+from ..study.study import Study
 from .batches import sweepable
 from .findings import Finding
 from .space import Space

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from ..._common.values import Array
 from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario
-from ..._simulate.batch import fast
-from ..._simulate.sweep import Stops, sweep
-from ..arm import Arm
+from ..._simulate.sweep.fast import runner as fast
+from ..._simulate.sweep.sweep import Stops, sweep
+from ..cell.separation import minimum_distance
 from ..checks import rules
-from ..ramp import with_ramps
-from ..rows import FLAGS
-from ..separation import minimum_distance
-from ..stops import Steady, Stop, longest_ramp, scenario_of
+from ..stops.ramp import with_ramps
+from ..stops.rows import FLAGS
+from ..stops.stop import Steady, Stop, longest_ramp, scenario_of
+from ..study.arm import Arm
 from .batches import Batch, sweepable
 from .chords import path_length
 from .space import FAR, Space

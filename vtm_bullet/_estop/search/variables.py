@@ -11,12 +11,12 @@ import numpy as np
 
 from ..._common.errors import FieldError, choices
 from ..._common.values import Array
-from ..._scenario import units
-from ..inputs import covers, inputs
-from .settings import PARAMETERS, Amount, Spread
+from ..._formats import units
+from ..study.inputs import covers, inputs
+from ..study.search import PARAMETERS, Amount, Spread
 
 if TYPE_CHECKING:
-    from ..study import Study
+    from ..study.study import Study
 
 AXES = ("x", "y", "z")
 VECTORS = ("gravity", "tool_point", "payload.center")

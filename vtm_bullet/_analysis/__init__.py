@@ -1,0 +1,1 @@
+"""Controllability of a mechanism that switches between regimes."""

@@ -1,0 +1,127 @@
+"""The two sufficient tests for controllability, and the obstructions that can deny it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from .closures import LieClosure, SymmetricClosure, confined, lie_closure, symmetric_closure
+from .decoupling import Decoupling, find_decoupling
+from .geometry import Regime
+from .result import Rank, Verdict
+from .vector_fields import Field, Span
+
+SMALL_MARGIN = 1e-4
+
+
+class Studied(NamedTuple):
+    """What one regime brings to every combination."""
+
+    regime: Regime
+    products: SymmetricClosure
+    decoupling: Decoupling
+
+
+def study(regime: Regime, candidates: Sequence[Field]) -> Studied:
+    """Return a regime with its symmetric closure and its decoupling fields."""
+    products, decoupling = symmetric_closure(regime, regime.inputs), find_decoupling(regime, candidates)
+    # Which products are bad depends on the basis of the inputs; decoupling fields are a good one to try.
+    basis = Span(regime._points, decoupling.fields).basis
+    if products.bad and len(basis) == regime._driven.near:
+        again = symmetric_closure(regime, basis)
+        products = again if again.good else products
+    return Studied(regime, products, decoupling)
+
+
+def judge(parts: Sequence[Studied], *, moved: bool) -> Verdict:
+    """Return the verdicts for switching among some regimes. If `moved`, a nearby pose stands for the pose."""
+    points = parts[0].regime._points
+    n = len(points.unit)
+    every = [X for part in parts for X in part.products.span.fields]
+    followed = [V for part in parts for V in part.decoupling.fields]
+    # A regime whose bad products fail can still be used along its decoupling fields.
+    safe = [X for p in parts for X in (p.products.span.fields if p.products.good else p.decoupling.fields)]
+    full = lie_closure(points, every)
+    kinematic = full if followed == every else lie_closure(points, followed)
+    steady = full if safe == every else kinematic if safe == followed else lie_closure(points, safe)
+    closed = full.closed and all(part.products.closed for part in parts)
+
+    def verdict(equilibrium: bool | None, kinematically: bool | None, reason: str) -> Verdict:
+        return Verdict(
+            regimes=tuple(part.regime.name for part in parts),
+            equilibrium_controllable=equilibrium,
+            kinematically_controllable=kinematically,
+            reason=reason,
+            closure=_rank(full),
+            decoupling=_rank(kinematic),
+            bad_products=tuple(X.name for part in parts for X in part.products.bad),
+        )
+
+    if kinematic.span.rank == n and not moved:
+        return verdict(
+            True, True, f"The decoupling fields and their brackets have full rank.{_frail(kinematic)}"
+        )
+    known = kinematic.closed and not kinematic.span.doubtful and all(p.decoupling.complete for p in parts)
+    too_few = known and 0 < kinematic.span.near < n
+    denied = False if too_few else None
+    tail = (
+        f" {'All the' if too_few else 'The known'} decoupling fields give rank {kinematic.span.rank} of {n}."
+    )
+    if steady.span.rank == n and not moved:
+        return verdict(True, denied, f"Good products and brackets have full rank.{tail}{_frail(steady)}")
+    if n in (steady.span.near, kinematic.span.near):
+        which = "Both tests pass" if kinematic.span.near == n else "The equilibrium test passes"
+        return verdict(None, denied, f"{which} near this pose, but a rank drops at it. Try another pose.")
+    if full.span.near < n and confined([part.regime for part in parts]):
+        reason = f"The closure has rank {full.span.near} of {n}, and switching in motion cannot make it full."
+        return verdict(False, False, reason)
+    if full.span.near == n:
+        failed = any(part.products.bad for part in parts)
+        why = "a bad product is not a combination of good ones" if failed else "not every product was checked"
+        if any(part.products.span.rank < part.products.span.near for part in parts):
+            tail += " A rank drops at this pose; another may tell more."
+        return verdict(None, denied, f"The closure has full rank, but {why}.{tail}")
+    if closed and not full.span.doubtful and not any(part.products.span.doubtful for part in parts):
+        reason = f"Switching at rest gives rank {full.span.near} of {n}; switching in motion may give more."
+        return verdict(None, denied, reason)
+    return verdict(
+        None, denied, f"The rank is at least {full.span.near} of {n}; more is too faint or too costly."
+    )
+
+
+def inherit(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
+    """Return the verdict, raised to any that fewer regimes earn: a search among more may end too soon."""
+    for part in earlier:
+        for test in ("kinematically_controllable", "equilibrium_controllable"):
+            if (
+                set(part.regimes) < set(verdict.regimes)
+                and getattr(part, test)
+                and not getattr(verdict, test)
+            ):
+                verdict = replace(
+                    verdict,
+                    equilibrium_controllable=True,
+                    kinematically_controllable=part.kinematically_controllable
+                    or verdict.kinematically_controllable,
+                    reason=f"It is enough to switch among {', '.join(part.regimes)}.",
+                )
+    return verdict
+
+
+def _rank(closure: LieClosure) -> Rank:
+    span = closure.span
+    return Rank(
+        rank=span.rank,
+        near=span.near,
+        growth=tuple(closure.growth),
+        brackets=tuple(X.name for X in span.basis),
+        margin=span.margin if span.rank else 0.0,
+    )
+
+
+def _frail(closure: LieClosure) -> str:
+    if closure.span.margin >= SMALL_MARGIN:
+        return ""
+    cause = "the pose is almost singular, or the rank rests on rounding in the model"
+    return f" The margin is only {closure.span.margin:.0e}: {cause}."

@@ -1,0 +1,1 @@
+"""From a robot to a body in PyBullet, and back."""

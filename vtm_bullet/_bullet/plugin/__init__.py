@@ -1,0 +1,1 @@
+"""Simulates the switches of a body while PyBullet steps its world."""

@@ -1,0 +1,90 @@
+"""Joint limits and joint damping: taken from PyBullet while we simulate them, or they would act twice."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..._model.model import Model
+from ..._model.parts import Joint
+from ..bodies import refresh_joint_info
+from ..loading.clean_urdf import NO_LIMIT
+from ..loading.readback import Reading
+from ..quiet import p
+
+
+class Takeover:
+    """Remembers what each joint had, to simulate it and to give it back."""
+
+    def __init__(self, body: int, client: int) -> None:
+        self._body, self._client = body, client
+        self._taken: dict[int, Joint] = {}
+        self._unenforced: set[int] = set()
+
+    def model(self, reading: Reading) -> Model:
+        """Return the body as it would be without us."""
+        files = (reading.described or reading.seen)._movable
+        joints = {}
+        for index, now, file in zip(reading.joint_indices, reading.seen._movable, files, strict=True):
+            before = self._taken.get(index, now)
+            limits = now if _limited(now) else before
+            if not reading.ours and not _limited(file):
+                limits = file  # PyBullet reports the limits of a continuous joint, but does not enforce them.
+            joints[now.name] = replace(
+                now,
+                lower=limits.lower,
+                upper=limits.upper,
+                damping=now.damping or before.damping,
+                friction=file.friction,
+                mimic=file.mimic,
+            )
+        links = (
+            replace(link, joint=joints.get(link.joint.name, link.joint)) if link.joint else link
+            for link in reading.seen._links
+        )
+        defects = reading.described._defects if reading.described else ()
+        return replace(reading.seen, _links=tuple(links), _defects=defects)
+
+    def take(self, reading: Reading) -> None:
+        awake = p.ACTIVATION_STATE_DISABLE_SLEEPING  # A body that falls asleep loses its speed.
+        p.changeDynamics(self._body, -1, activationState=awake, physicsClientId=self._client)
+        self._taken = dict(zip(reading.joint_indices, self.model(reading)._movable, strict=True))
+        for (index, joint), reported in zip(self._taken.items(), reading.seen._movable, strict=True):
+            self._set(index, joint, damping=0.0, lower=-math.inf, upper=math.inf)
+            if _limited(reported) and not _limited(joint):
+                self._unenforced.add(index)
+
+    def is_back(self, info: Sequence[Any]) -> bool:
+        """Return whether a joint, as `getJointInfo` gives it, has been given damping or limits since."""
+        index, damping, lower, upper = info[0], info[6], info[8], info[9]
+        limited = lower <= upper and (lower > -NO_LIMIT or upper < NO_LIMIT)
+        return damping != 0 or (limited and index not in self._unenforced)
+
+    def give_back(self) -> None:
+        for index, joint in self._taken.items():
+            self._set(index, joint, damping=joint.damping, lower=joint.lower, upper=joint.upper)
+        self._taken.clear()
+        refresh_joint_info(self._client)
+
+    def _set(self, index: int, joint: Joint, *, damping: float, lower: float, upper: float) -> None:
+        if joint.damping:
+            p.changeDynamics(self._body, index, jointDamping=damping, physicsClientId=self._client)
+        if _limited(joint):
+            set_limits(self._body, index, lower, upper, self._client)
+
+
+def set_limits(body: int, index: int, lower: float, upper: float, client: int) -> None:
+    """Set a joint's limits in PyBullet, which takes huge ones for none."""
+    p.changeDynamics(
+        body,
+        index,
+        jointLowerLimit=max(lower, -NO_LIMIT),
+        jointUpperLimit=min(upper, NO_LIMIT),
+        physicsClientId=client,
+    )
+
+
+def _limited(joint: Joint) -> bool:
+    return math.isfinite(joint.lower) or math.isfinite(joint.upper)

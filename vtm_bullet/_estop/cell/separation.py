@@ -1,0 +1,122 @@
+"""How far away people must stay, laid out after ISO/TS 15066 and ISO 13855."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..stops.rows import Row
+from ..study.arm import Arm
+from ..study.sections import Separation
+
+# ISO 13855: the speeds of a hand and of a walk [m/s], the distance that parts them, and the least one [m].
+HAND_SPEED, WALKING_SPEED, NEAR, LEAST = 2.0, 1.6, 0.5, 0.1
+CHORDS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protective:
+    """ISO/TS 15066:  Sp = Sh + Sr + Ss + C + Zd + Zr,  Sh = vh (Tr + Ts),  for the worst `stop`."""
+
+    stop: str
+    Tr: float
+    Ts: float
+    vh: float
+    Sh: float
+    Sr: float
+    Ss: float
+    C: float
+    Zd: float
+    Zr: float
+    Sp: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Minimum:
+    """ISO 13855:  S = K T + C + Z,  from the edge of all that the arm can reach, for the slowest `stop`."""
+
+    stop: str
+    K: float
+    T: float
+    C: float
+    Z: float
+    S: float
+
+
+@dataclass(frozen=True)
+class Distances:
+    """Both distances for one category; None if one of its stops is flagged."""
+
+    category: int
+    iso_ts_15066: Protective | None
+    iso_13855: Minimum | None
+
+
+def distances(arm: Arm, rows: Sequence[Row]) -> list[Distances]:
+    """Return the distances for each category, over these rows."""
+    found = []
+    for category in arm.study.categories:
+        alike = [row for row in rows if row.category == category]
+        if any(row.status != "rest" for row in alike):
+            found.append(Distances(category, None, None))
+        else:
+            found.append(Distances(category, protective(arm, alike), _minimum(arm, alike)))
+    return found
+
+
+def protective(arm: Arm, rows: Sequence[Row]) -> Protective:
+    """Return the greatest protective distance among rows that have figures."""
+    found = [_protective(arm.with_values(row._stop.changes), [row]) for row in rows if row._stop.changes]
+    if plain := [row for row in rows if not row._stop.changes]:
+        found.insert(0, _protective(arm, plain))
+    return max(found, key=lambda each: each.Sp)
+
+
+def minimum_distance(given: Separation, stopping: Any) -> tuple[Any, Any]:
+    """Return ISO 13855's K and S for one or many times from the signal until rest."""
+    T, C = given.detection_time + stopping, given.intrusion
+    far = max(HAND_SPEED, given.approach_speed) * T + C > NEAR
+    K = np.maximum(np.where(far, WALKING_SPEED, HAND_SPEED), given.approach_speed)
+    return K, np.maximum(
+        K * T + C, np.where(far, NEAR, LEAST)
+    ) + given.person_uncertainty + given.robot_uncertainty
+
+
+def _protective(arm: Arm, rows: Sequence[Row]) -> Protective:
+    given, reaction = arm.study.separation, arm.study.reaction_time
+    # The tool's path from the person's entry to the signal, and from there to the drives' reaction.
+    times = np.append(
+        np.linspace(-given.detection_time, 0, CHORDS + 1), np.linspace(0, reaction, CHORDS + 1)[1:]
+    )
+    poses = arm.coupled(np.vstack([row._stop.motion.at(times)[0] for row in rows]))
+    chords = np.linalg.norm(np.diff(arm.tool(poses).reshape(len(rows), -1, 3), axis=1), axis=2)
+    candidates = []
+    for row, (before, after) in zip(
+        rows, chords.reshape(len(rows), 2, CHORDS).sum(axis=2).tolist(), strict=True
+    ):
+        assert row.rest_time is not None and row.tool_travel is not None
+        Tr, Ts = given.detection_time + reaction, max(row.rest_time - reaction, 0.0)
+        terms = {
+            "Sh": given.approach_speed * (Tr + Ts),
+            "Sr": before + after,
+            "Ss": max(row.tool_travel - after, 0.0),
+            "C": given.intrusion,
+            "Zd": given.person_uncertainty,
+            "Zr": given.robot_uncertainty,
+        }
+        candidates.append(
+            Protective(stop=row.id, Tr=Tr, Ts=Ts, vh=given.approach_speed, Sp=sum(terms.values()), **terms)
+        )
+    return max(candidates, key=lambda each: each.Sp)
+
+
+def _minimum(arm: Arm, rows: Sequence[Row]) -> Minimum:
+    given = arm.study.separation
+    slowest = max(rows, key=lambda row: row.rest_time or 0.0)
+    stopping = max(slowest.rest_time or 0.0, arm.study.reaction_time)
+    K, S = map(float, minimum_distance(given, stopping))
+    Z = given.person_uncertainty + given.robot_uncertainty
+    return Minimum(stop=slowest.id, K=K, T=given.detection_time + stopping, C=given.intrusion, Z=Z, S=S)

@@ -1,0 +1,1 @@
+"""How the arm moves before a stop."""

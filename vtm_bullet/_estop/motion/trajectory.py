@@ -1,0 +1,82 @@
+"""A program's joint trajectory, read from CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..._common.errors import choices
+from ..._common.files import PathLike
+from ..._common.values import Array
+from ..._formats.table_file import read_table
+from ..._formats.units import ANGLE, TIME, at_joint
+from ..._model.model import Model
+from ..._model.start import SLACK
+
+MIN_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Positions (N, n) at `times` (N,), joined by a cubic spline. Beyond its ends it keeps its speed."""
+
+    source: Path
+    times: Array
+    positions: Array
+    checked_for: tuple[object, ...]
+
+    def at(self, time: Array) -> tuple[Array, Array, Array]:
+        """Return position, velocity and acceleration (..., n) at the times (...)."""
+        inside = np.clip(time, 0.0, self.times[-1])
+        beyond = (time - inside)[..., None]
+        q, v, a = (self._spline(inside, order) for order in range(3))
+        return q + v * beyond, v, np.where(beyond == 0, a, 0.0)
+
+    @cached_property
+    def _spline(self) -> Any:
+        from scipy.interpolate import CubicSpline  # Slow to import, and many studies have no program.
+
+        # Offsets keep a joint that stands still exactly still.
+        spline = CubicSpline(self.times, self.positions - self.positions[0])
+        spline.c[-1] += self.positions[0]
+        return spline
+
+
+def conditions(model: Model, needed: Sequence[str]) -> tuple[object, ...]:
+    """Return all that reading a trajectory depends on besides its file."""
+    return model.joints, model.limits.tolist(), tuple(needed)
+
+
+def read_trajectory(path: PathLike, model: Model, needed: Sequence[str]) -> Trajectory:
+    """Read a time column and a column of positions for each joint; only the `needed` ones must be there."""
+    table = read_table(path)
+    times = table.numbers(table.column("time", "t", "timestamp"), TIME)
+    if len(times) < MIN_ROWS:
+        raise table.error(None, f"the trajectory has {len(times)} rows. Give at least {MIN_ROWS}.")
+    if (wrong := np.flatnonzero(np.diff(times) <= 0)).size:
+        k = int(wrong[0]) + 1
+        raise table.error(k, f"the time {times[k]:g} s follows {times[k - 1]:g} s. Give rising times.")
+    positions = np.tile(np.clip(0.0, *model.limits.T), (len(times), 1))
+    for j, joint in enumerate(model._movable):
+        if (column := table.find(joint.name)) is None:
+            if joint.name in needed:
+                found = choices(joint.name, (each.name for each in table.columns))
+                raise table.error(None, f'the header has no column for the joint "{joint.name}". {found}')
+            continue
+        dimension = at_joint(ANGLE, prismatic=joint.kind == "prismatic")
+        q = positions[:, j] = table.numbers(column, dimension)
+        if (wrong := np.flatnonzero((q < joint.lower - SLACK) | (q > joint.upper + SLACK))).size:
+            problem = (
+                f"{joint.name} is at {q[wrong[0]]:g} {dimension.si}, beyond its limits of {joint.lower:g} to "
+                f'{joint.upper:g}. If the column is in another unit, name it: "{joint.name} [deg]".'
+            )
+            raise table.error(int(wrong[0]), problem)
+        if joint.name not in needed and not joint.mimic and (wrong := np.flatnonzero(q != q[0])).size:
+            problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."
+            raise table.error(int(wrong[0]), problem)
+    return Trajectory(Path(path).absolute(), times - times[0], positions, conditions(model, needed))

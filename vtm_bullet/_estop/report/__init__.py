@@ -1,0 +1,1 @@
+"""A study's or a fit's figures as HTML, JSON, CSV and pictures."""

@@ -1,0 +1,237 @@
+"""The emergency-stop report's plots, each as SVG text."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, Patch, Polygon
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+
+from ..._common.figures import COLORS, STYLE
+from ..._common.values import Array
+from ..stops.program import by_case, motion_of
+from ..stops.rows import Row
+from ..study.arm import Arm
+from ..study.sections import Zone
+from ..study.study import Study
+from .words import SHOWN, percent, travel_unit
+
+DASHES = ("-", "--", ":", "-.")
+ZONE: dict[str, Any] = {"facecolor": "#a40e26", "edgecolor": "#a40e26", "alpha": 0.18}
+# A title at a fixed height spares matplotlib from measuring every panel.
+SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "vtm-bullet", "axes.titley": 1.0}
+WIDTH = 9.0  # inches
+PATH_POINTS = 40
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in the report's style. The browser sets the text, so a glyph that matplotlib lacks is no loss."""
+    with style.context(["default", STYLE, SVG]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def table_plot(study: Study, rows: Sequence[Row]) -> str:
+    """Return one category's figures against speed: a column for each axis, a line for each load and extension."""
+    joints, loads = list(dict.fromkeys(row.joint for row in rows)), sorted(study._loads, reverse=True)
+    extensions = sorted({row.extension or 0.0 for row in rows}, reverse=True)
+    figure = Figure(figsize=(WIDTH, 5.6))
+    grid = figure.subplots(3, len(joints), sharex=True, squeeze=False)
+    for joint, column in zip(joints, grid.T, strict=True):
+        figures = (("angle", "Axis", travel_unit(study, joint)), ("rest_time", "Until rest", "s"))
+        for axes, (name, title, unit) in zip(column, (*figures, ("tool_travel", "Tool", "m")), strict=True):
+            for (i, load), (k, extension) in product(enumerate(loads), enumerate(extensions)):
+                line = [r for r in rows if (r.joint, r.load, r.extension) == (joint, load, extension)]
+                _curve(
+                    axes,
+                    line,
+                    "speed",
+                    100,
+                    name,
+                    unit,
+                    color=_nth(COLORS, i),
+                    ls=_nth(DASHES, k),
+                    marker=".",
+                )
+            axes.set(ylabel=f"{title} [{SHOWN[unit][0]}]", ylim=(0, None))
+            axes.locator_params(axis="y", nbins=4)
+            axes.xaxis.set_label_coords(0.5, -0.2)  # Cheaper than measuring the ticks.
+        column[0].set_title(joint)
+        column[-1].set(xlabel="Speed [%]", xticks=[100 * speed for speed in study.table.speeds])
+    keys = [Line2D([], [], color=_nth(COLORS, i), label=f"load {percent(x)}") for i, x in enumerate(loads)]
+    keys += [
+        Line2D([], [], color="k", ls=_nth(DASHES, k), label=f"extension {percent(x)}")
+        for k, x in enumerate(extensions)
+    ]
+    return svg_text(figure, keys, hspace=0.15, wspace=0.36)
+
+
+def program_plot(study: Study, rows: Sequence[Row]) -> str:
+    """Return the figures against the trigger's time: a column for each category, a line for each failed brake."""
+    figures = [("tool_travel", "Tool", "m"), ("rest_time", "Until rest", "s")]
+    figures += [("clearance", "Clearance", "m")] if study.program.keep_out else []
+    figure = Figure(figsize=(WIDTH, 1.1 + 1.6 * len(figures)))
+    grid = figure.subplots(len(figures), len(study.categories), sharex=True, sharey="row", squeeze=False)
+    failed = list(dict.fromkeys(row.failed_brake for row in rows if row.failed_brake))
+    looks: dict[str | None, dict[str, Any]] = {None: {"color": "k", "lw": 2, "zorder": 3}}
+    looks |= {joint: {"color": _nth(COLORS, k), "lw": 1} for k, joint in enumerate(failed)}
+    for (category, joint), line in by_case(rows).items():
+        column = grid[:, study.categories.index(category)]
+        for axes, (name, _, unit) in zip(column, figures, strict=True):
+            height = 0.97 - 0.04 * list(looks).index(joint)
+            _curve(axes, line, "trigger", 1, name, unit, height=height, **looks[joint])
+        column[0].set_title(f"Category {category}")
+        column[-1].set_xlabel("Trigger [s]")
+    for axes, (_, title, unit) in zip(grid[:, 0], figures, strict=True):
+        low, high = axes.get_ylim()
+        # The crosses of flagged stops go above the curves.
+        room = 1.4 if any(row.status != "rest" for row in rows) else 1.0
+        axes.set(
+            ylabel=f"{title} [{SHOWN[unit][0]}]", ylim=(min(low, 0), high + (room - 1) * (high - min(low, 0)))
+        )
+    keys = [
+        Line2D([], [], label=f"without {j}" if j else "all brakes work", **look) for j, look in looks.items()
+    ]
+    return svg_text(figure, keys, hspace=0.15, wspace=0.08)
+
+
+def envelope_plot(arm: Arm, rows: Sequence[Row], *, zones: bool) -> str:
+    """Return these stops from above and from the side: the tool's paths, and all that the arm's skeleton sweeps."""
+    figure = Figure(figsize=(WIDTH, 4.8))
+    motions = [motion_of(arm, row._stop) for row in rows]
+    thinned = [q[np.linspace(0, len(q) - 1, PATH_POINTS).round().astype(int)] for q in motions]
+    skeletons = np.split(_skeleton(arm, np.vstack(thinned)), len(rows))
+    worst = skeletons[max(range(len(rows)), key=lambda k: rows[k]._severity)]
+    points = np.vstack(skeletons).reshape(-1, 3)
+    shown = arm.study.program.keep_out if zones else {}
+    # Only zones near the arm widen the view.
+    middle, span = points.mean(axis=0), np.ptp(points, axis=0).max()
+    centers = [z.center for z in shown.values() if z.center and np.linalg.norm(z.center - middle) < span]
+    # From the side, look along the horizontal axis on which the arm spreads least.
+    side = int(np.ptp(points[:, :2], axis=0).argmax())
+    for axes, view, title in zip(
+        figure.subplots(1, 2), ([0, 1], [side, 2]), ("above", "the side"), strict=True
+    ):
+        axes.add_patch(_hull(points[:, view], facecolor="#e9eef4"))
+        for row, skeleton in zip(rows, skeletons, strict=True):
+            look = {"color": COLORS[row.category], "lw": 3 - row.category, "zorder": 3 + row.category / 9}
+            axes.plot(*skeleton[0][:, view].T, color="#b6bec8", lw=0.8, zorder=2)
+            axes.plot(*skeleton[:, -1, view].T, **look)
+        for pose, dash in ((worst[0], "-"), (worst[-1], "--")):
+            axes.plot(*pose[:, view].T, "k", ls=dash, marker="o", ms=3, lw=1.3, zorder=4)
+        axes.set(title=f"From {title}", xlabel=f"{'xyz'[view[0]]} [m]", ylabel=f"{'xyz'[view[1]]} [m]")
+        _frame(axes, np.vstack([points, *centers])[:, view])
+        for name, zone in shown.items():
+            _draw_zone(axes, name, zone, view)
+    keys: list[Any] = [
+        Line2D([], [], color=COLORS[c], label=f"tool, category {c}")
+        for c in sorted({r.category for r in rows})
+    ]
+    keys += [
+        Line2D([], [], color="k", ls=ls, label=f"longest, {t}")
+        for ls, t in (("-", "at signal"), ("--", "at rest"))
+    ]
+    keys += [
+        Patch(facecolor="#e9eef4", label="envelope"),
+        *([Patch(label="keep-out", **ZONE)] if zones else []),
+    ]
+    return svg_text(figure, keys, wspace=0.2)
+
+
+def _nth(choices: Sequence[str], k: int) -> str:
+    return choices[k % len(choices)]
+
+
+def _curve(
+    axes: Axes,
+    rows: Sequence[Row],
+    along: str,
+    size: float,
+    name: str,
+    unit: str,
+    height: float = 0.97,
+    **look: Any,
+) -> None:
+    """Draw a figure of some rows. A flagged one leaves a gap, and a cross at `height` in the panel."""
+    rows = sorted(rows, key=lambda row: getattr(row, along))
+    x = size * np.array([getattr(row, along) for row in rows])
+    y = SHOWN[unit][1] * np.array([getattr(row, name) for row in rows], dtype=float)
+    look.setdefault("lw", 1.1)
+    axes.plot(x, y, **look)
+    if (flagged := x[np.isnan(y)]).size:
+        top = np.full(len(flagged), height)
+        axes.plot(flagged, top, "x", ms=3, color=look["color"], transform=axes.get_xaxis_transform())
+
+
+def _skeleton(arm: Arm, q: Array) -> Array:
+    """Return (N, k, 3) the origins of the links from the base to the tool, and the tool point."""
+    links = [arm.model._links[arm.model._link_index(arm.study._standing._tool)]]
+    while links[-1].joint:
+        links.append(arm.model._links[links[-1].parent])
+    origins = [arm.model.link_pose(link.name, q, base=arm.study.base)[0] for link in reversed(links)]
+    return np.stack([*origins, arm.tool(q)], axis=1)
+
+
+def _hull(points: Array, **look: Any) -> Polygon:
+    # Joggling lets Qhull take points that all lie on one line.
+    return Polygon(points[ConvexHull(points, qhull_options="QJ").vertices], **look)
+
+
+def _frame(axes: Axes, points: Array) -> None:
+    """Show a square about the points, with room for zones nearby."""
+    middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, 0.65 * np.ptp(points, axis=0).max() or 1.0
+    axes.set(
+        xlim=middle[0] + half * np.array([-1, 1]),
+        ylim=middle[1] + half * np.array([-1, 1]),
+        aspect="equal",
+    )
+
+
+def _draw_zone(axes: Axes, name: str, zone: Zone, view: list[int]) -> None:
+    """Draw a zone's outline. A plane has one only when it is seen edge on."""
+    middle, width = np.mean([axes.get_xlim(), axes.get_ylim()], axis=1), np.ptp(axes.get_xlim())
+    if zone.type == "plane":
+        normal = np.array(zone.normal)[view]
+        if np.linalg.norm(normal) < 0.999:
+            return
+        foot = middle + normal * ((np.array(zone.point)[view] - middle) @ normal)
+        along, at = width * np.array([-normal[1], normal[0]]), foot - 0.04 * width * normal
+        patch: Patch = Polygon([foot + along, foot - along, *(foot - 99 * normal + [-along, along])], **ZONE)
+    elif zone.type == "sphere":
+        at = np.array(zone.center)[view]
+        patch = Circle((at[0], at[1]), zone.radius or 0.0, **ZONE)
+    else:
+        corners = np.array(list(product((-0.5, 0.5), repeat=3))) * zone.size
+        turned = Rotation.from_quat(zone.orientation or (0, 0, 0, 1)).apply(corners)
+        at, patch = np.array(zone.center)[view], _hull((turned + zone.center)[:, view], **ZONE)
+    axes.add_patch(patch)
+    upright = zone.type == "plane" and abs(np.array(zone.normal)[view][0]) > 0.7
+    axes.text(
+        at[0], at[1], name, color="#a40e26", ha="center", va="center", rotation=90 * upright, clip_on=True
+    )
+
+
+def svg_text(figure: Figure, keys: Sequence[Any], **spacing: float) -> str:
+    height, columns = figure.get_figheight(), min(len(keys), 7)
+    legend = 0.2 * np.ceil(len(keys) / columns)
+    figure.legend(
+        handles=keys, loc="lower center", ncols=columns, fontsize=8, columnspacing=1.2, handlelength=1.8
+    )
+    figure.subplots_adjust(
+        left=0.075, right=0.99, top=1 - 0.3 / height, bottom=(0.6 + legend) / height, **spacing
+    )
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return text.getvalue()

@@ -1,0 +1,138 @@
+"""The emergency-stop report's section on the search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..._common.figures import COLORS
+from ..checks import rules
+from ..search.variables import Variable, variables
+from ..study.study import Study
+from ..validation import Validation
+from .findings import NEGLIGIBLE, figure_amount, figure_title, sentences
+from .markup import Html, cell, figure, table, tag
+from .plots import WIDTH, svg_text
+from .words import SHOWN, percent, stated_unit
+
+if TYPE_CHECKING:
+    from ..search.findings import Finding
+
+PLOTTED = ("distance", "time")
+BARS = 6
+SAMPLED: dict[str, Any] = {"color": COLORS[0]}
+WORST: dict[str, Any] = {"color": "k", "ls": "--"}
+LIMIT: dict[str, Any] = {"color": "#a40e26"}
+METHOD = (
+    "All joints move at once, each at a constant speed until the drives react. The inputs are drawn independently "
+    "from the distributions below, so the odds hold for those alone. An optimiser then climbs from the worst "
+    "samples, anywhere within the ranges. The worst found is a real stop, but no proof that none is worse."
+)
+
+
+def search_section(validation: Validation) -> Iterator[Html]:
+    """Yield each category's odds and worst stops."""
+    study = validation.study
+    if validation.search:
+        yield tag("p", METHOD)
+    for finding in validation.search:
+        yield tag("h3", f"Category {finding.category}")
+        yield tag("p", " ".join(sentences(study, finding)))
+        yield _quantiles_table(finding)
+        yield tag(
+            "p",
+            "That share of stops is no worse than the first figure; with "
+            f"{percent(study.search.confidence)} confidence, no worse than the one in brackets.",
+            class_="aside",
+        )
+        caption = (
+            "Above, the share of sampled stops that exceed each value; flagged ones exceed all. Below, the share "
+            "of the variance that each input explains alone. The rest comes from inputs acting together."
+        )
+        yield figure(_plot(study, finding), caption)
+        yield tag("h3", f"Category {finding.category}: the ranges, and where the worst stops lie in them")
+        yield _inputs_table(study, finding)
+
+
+def _quantiles_table(finding: Finding) -> Html:
+    columns = []
+    for name, odds in finding.odds.items():
+        pairs = ([figure_amount(finding, name, x) for x in (q.value, q.bound)] for q in odds.quantiles)
+        worst = figure_amount(finding, name, odds.worst)
+        columns.append(
+            [
+                *(
+                    value if value == bound and value.isalpha() else f"{value} ({bound})"
+                    for value, bound in pairs
+                ),
+                figure_amount(finding, name, odds.sampled),
+                tag("td", tag("b", worst)),
+            ]
+        )
+    levels = [percent(each.level) for each in finding.odds["distance"].quantiles]
+    rows = zip([*levels, "Worst sampled", "Worst found"], *columns, strict=True)
+    return table(["Share of stops", *map(figure_title, finding.odds)], rows, align="<" + ">" * len(columns))
+
+
+def _inputs_table(study: Study, finding: Finding) -> Html:
+    lines = []
+    for each in variables(study):
+        unit, size = stated_unit(each.unit)
+        worst = (f"{finding.inputs[row.id][each.key] * size:.4g}" for row in finding.worst.values())
+        ends = " to ".join(f"{end * size:.4g}" for end in dict.fromkeys((each.low, each.high)))
+        lines.append([each.key, cell(f"{ends} {unit}"), _distribution(each, size), *worst])
+    # An id's parts go on lines of their own, which keeps the columns narrow.
+    ids = [row.id.replace("search-", "search-\n", 1) for row in finding.worst.values()]
+    return table(["Input", "Range", "Distribution", *ids], lines, align="<><" + ">" * len(ids), kind="ranges")
+
+
+def _distribution(variable: Variable, size: float) -> str:
+    if variable.low == variable.high:
+        return "fixed"
+    figures = " ± ".join(f"{value * size:.4g}" for value in variable.parameters.values())
+    return f"{variable.distribution} {figures}".strip()
+
+
+def _plot(study: Study, finding: Finding) -> str:
+    """Return a column for distance and one for time: the tail of the odds, over the inputs that matter."""
+    limits = {rule.name: rule.limit for rule in rules(study)}
+    drawing = Figure(figsize=(WIDTH, 5.4))
+    grid = drawing.subplots(2, len(PLOTTED), height_ratios=(3, 2))
+    for name, (tail, bars) in zip(PLOTTED, grid.T, strict=True):
+        odds = finding.odds[name]
+        unit, size, _ = SHOWN[odds.unit]
+        tail.plot(size * odds._curve[0], odds._curve[1], **SAMPLED)
+        for value, look in ((odds.worst, WORST), (limits.get(name), LIMIT)):
+            if value is not None:
+                tail.axvline(size * value, **look)
+        tail.set(xlabel=f"{figure_title(name)} [{unit}]", title="Share of stops beyond", xlim=(0, None))
+        tail.set(ylim=(min(0.5 / finding.samples, 0.05), 1.3), yscale="log")
+        tail.yaxis.set_major_formatter(
+            lambda share, _: f"{np.format_float_positional(100 * share, 7, trim='-')}%"
+        )
+        tail.minorticks_off()
+        _bars(bars, odds.influence)
+    named = {"sampled": SAMPLED, "worst found": WORST, "limit": LIMIT}
+    return svg_text(
+        drawing,
+        [Line2D([], [], label=label, **look) for label, look in named.items()],
+        hspace=0.4,
+        wspace=0.3,
+    )
+
+
+def _bars(axes: Axes, influence: Mapping[str, float]) -> None:
+    shown = {key: 100 * share for key, share in list(influence.items())[:BARS] if share >= NEGLIGIBLE}
+    axes.barh(range(len(shown)), list(shown.values()), color=COLORS[0], alpha=0.3)
+    for k, key in enumerate(shown):
+        axes.annotate(key, (0, k), (4, 0), textcoords="offset points", va="center")
+    axes.set(xlabel="Variance explained [%]", yticks=[], ylim=(BARS - 0.5, -0.5))
+    axes.set_xlim(0, 1.05 * max(shown.values(), default=100))
+    axes.grid(False)
+    if not shown:
+        axes.text(0.5, 0.5, "No input stands out in this sample", ha="center", transform=axes.transAxes)

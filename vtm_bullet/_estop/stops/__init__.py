@@ -1,0 +1,1 @@
+"""Building and running the stops of a table or a program."""

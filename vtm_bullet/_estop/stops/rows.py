@@ -1,0 +1,155 @@
+"""Running stops, and the figures that are kept of each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ..._common.errors import InputError, SimulationError
+from ..._common.values import Array
+from ..._scenario.scenario import Scenario
+from ..._simulate.sweep.sweep import Stops, sweep
+from ..study.arm import Arm
+from .stop import Along, Stop, scenario_of
+
+CHUNK = 12
+
+# Why a stop has no figures, by its status.
+FLAGS = {
+    "moving": "never ends",
+    "limit": "hits a joint limit",
+    "overload": "is beyond the drives",
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Row:
+    """What came of a stop. All counts from the stop signal. Unless `status` is "rest", every figure is None.
+
+    Attributes:
+        status: "rest"; "moving" if it never ends; "limit" if a joint meets its limit; or "overload" if the
+            drives cannot stop along the path.
+        angle: For the table: the farthest that the axis gets [rad, or m].
+        time: For the table: until that axis stays at rest [s].
+        rest_time: Until the whole arm stays at rest [s].
+        slip: For the table: the farthest that another joint gets, which is `slip_joint` [rad, or m].
+        tool_travel: The length of the tool point's path [m].
+        joint_travel: By joint: the farthest that it gets.
+        brake_energy: By joint: what its brake takes [J].
+        peak_torque: By joint: of drive, brake and friction together [N·m, or N].
+        holding_margin: The least ratio of holding torque to gravity's, in the poses at the signal and at rest;
+            None if no brake is loaded.
+        clearance: With keep-out zones: the least distance [m], between `clearance_link` and `clearance_zone`.
+    """
+
+    _stop: Stop = field(repr=False)
+    id: str
+    category: int
+    joint: str | None
+    speed: float | None
+    load: float
+    extension: float | None
+    direction: int | None
+    trigger: float | None
+    failed_brake: str | None
+    status: str
+    angle: float | None = None
+    time: float | None = None
+    rest_time: float | None = None
+    slip: float | None = None
+    slip_joint: str | None = None
+    tool_travel: float | None = None
+    joint_travel: Mapping[str, float] | None = None
+    brake_energy: Mapping[str, float] | None = None
+    peak_torque: Mapping[str, float] | None = None
+    holding_margin: float | None = None
+    clearance: float | None = None
+    clearance_link: str | None = None
+    clearance_zone: str | None = None
+
+    @property
+    def _kind(self) -> str:
+        """Where the stop is from: "table", "program" or "search"."""
+        return "table" if self.joint is not None else "search" if self.trigger is None else "program"
+
+    @property
+    def _severity(self) -> float:
+        """The tool's travel, and infinite for a flagged stop."""
+        return math.inf if self.tool_travel is None else self.tool_travel
+
+
+def run_stops(arm: Arm, stops: Sequence[Stop], bar: tqdm[Any] | None = None) -> list[Row]:
+    """Return a row for each stop; those of categories 1 and 2 must have their ramps."""
+    rows = {stop: _blank(stop, "overload") for stop in stops if math.isinf(stop.ramp)}
+    possible = [stop for stop in stops if stop not in rows]
+    poses: dict[Stop, Array] = {}  # (2, n): at the signal, and at rest
+    for start in range(0, len(possible), CHUNK):
+        chunk = possible[start : start + CHUNK]
+        scenarios = [scenario_of(arm, stop) for stop in chunk]
+        ran = _sweep(arm, chunk, scenarios)
+        rows |= {stop: _row(arm, stop, ran, k) for k, stop in enumerate(chunk)}
+        ends = zip(chunk, scenarios, ran.position, strict=True)
+        poses |= {stop: np.array([each.q, q]) for stop, each, q in ends if rows[stop].status == "rest"}
+        if bar is not None:
+            bar.update(len(chunk))
+    if bar is not None:
+        bar.update(len(stops) - len(possible))
+    groups: dict[Any, list[Stop]] = {}
+    for stop in poses:
+        groups.setdefault(stop if stop.changes else (stop.load, stop.failed_brake), []).append(stop)
+    for alike in groups.values():
+        # The pose at rest alone would flatter a brake that lets the arm sink until it hangs.
+        first, q = alike[0], np.vstack([poses[stop] for stop in alike])
+        margins = arm.with_values(first.changes).holding_margin(first.load, q, first.failed_brake)
+        for stop, margin in zip(alike, margins.reshape(-1, 2).min(axis=1).tolist(), strict=True):
+            rows[stop] = replace(rows[stop], holding_margin=margin if margin < math.inf else None)
+    return [rows[stop] for stop in stops]
+
+
+def _sweep(arm: Arm, stops: Sequence[Stop], scenarios: list[Scenario]) -> Stops:
+    """Run the scenarios of these stops. An error names the study and the stop, not its place in the list."""
+    try:
+        return sweep(scenarios, progress=False)
+    except (InputError, SimulationError) as error:
+        place, _, problem = str(error).partition(": ")
+        ids = {f"Stop {k}": f"stop {stop.id}" for k, stop in enumerate(stops)}
+        kind = InputError if isinstance(error, InputError) else SimulationError
+        raise kind(f"{arm.study.source or 'The study'}: {ids.get(place, place)}: {problem}") from None
+
+
+def _blank(stop: Stop, status: str) -> Row:
+    names = ("id", "category", "joint", "speed", "load", "extension", "direction", "failed_brake")
+    trigger = stop.motion.trigger if isinstance(stop.motion, Along) else None
+    return Row(_stop=stop, trigger=trigger, status=status, **{name: getattr(stop, name) for name in names})
+
+
+def _row(arm: Arm, stop: Stop, ran: Stops, k: int) -> Row:
+    row = _blank(stop, str(ran.status[k]))
+    if row.status != "rest":
+        return row
+    travel = dict(zip(ran.joints, ran.joint_travel[k].tolist(), strict=True))
+    row = replace(
+        row,
+        rest_time=float(ran.stop_time[k]),
+        tool_travel=float(ran.tool_travel[k]),
+        joint_travel=travel,
+        brake_energy={name: float(ran.absorbed[name][k]) for name in arm.study._brakes},
+        peak_torque=dict(zip(ran.joints, ran.peak_torque[k].tolist(), strict=True)),
+    )
+    if stop.joint is None:
+        return row
+    # Less than a nanoradian is rounding error in a joint that is held.
+    others = {name: travel[name] for name in arm.study._driven if name != stop.joint and travel[name] > 1e-9}
+    return replace(
+        row,
+        angle=travel[stop.joint],
+        # A joint that a drive stops has no event, so its own time is only known to a step.
+        time=float(min(ran.joint_stop_time[k, ran.joints.index(stop.joint)], ran.stop_time[k])),
+        slip=max(others.values(), default=0.0),
+        slip_joint=max(others, key=others.__getitem__, default=None),
+    )

@@ -1,0 +1,154 @@
+"""One stop, and the ordinary scenario that simulates it. Time 0 is the stop signal."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..._common.values import Array
+from ..._model.drives import Track
+from ..._model.switches import Brake
+from ..._scenario.scenario import Scenario
+from ..motion.trajectory import Trajectory
+from ..study.arm import Arm
+
+# Knots this far apart [s] follow a program's spline to about a microradian.
+KNOT_SPACING = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Steady:
+    """The arm passes the pose `q` (n,) at the constant speeds `v` (n,)."""
+
+    q: Array
+    v: Array
+
+    def at(self, time: Array) -> tuple[Array, Array, Array]:
+        """Return position, velocity and acceleration (K, n) at the times (K,), had there been no stop."""
+        v = np.broadcast_to(self.v, (len(time), len(self.v)))
+        return self.q + v * time[:, None], v, np.zeros_like(v)
+
+
+@dataclass(frozen=True, eq=False)
+class Along:
+    """The arm runs a program, and is `trigger` [s] into it."""
+
+    trajectory: Trajectory
+    trigger: float
+
+    def at(self, time: Array) -> tuple[Array, Array, Array]:
+        """Return position, velocity and acceleration (K, n) at the times (K,), had there been no stop."""
+        return self.trajectory.at(self.trigger + time)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stop:
+    """A stop to try.
+
+    Attributes:
+        id: Its name in reports, and for export.
+        load: The share of the payload.
+        failed_brake: The joint whose brake gives no torque.
+        joint: For the table: the axis that moves, in `direction` (1 or -1), at its shares of `speed` and
+            `extension`.
+        ramp: In categories 1 and 2, how long the drives take to stop [s]; infinite if they cannot.
+        changes: For a search: the inputs that differ from the study's, by dotted key.
+    """
+
+    id: str
+    category: int
+    motion: Steady | Along
+    load: float
+    failed_brake: str | None = None
+    joint: str | None = None
+    speed: float | None = None
+    extension: float | None = None
+    direction: int | None = None
+    ramp: float = 0.0
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+
+def longest_ramp(arm: Arm) -> float:
+    """Return the longest ramp [s] that leaves time within the study's duration to see the brakes hold."""
+    study = arm.study
+    return study.duration - study.reaction_time - study._closing_time - 5 * study.step
+
+
+def ramp_state(arm: Arm, motion: Steady | Along, ramp: float, share: Array) -> tuple[Array, Array, Array]:
+    """Return q(s), dq/ds and d²q/ds² (K, n) at the shares u (K,) of a ramp of length T.
+
+    The path stays the same, and the program's clock s slows evenly:  s = t_r + T (u − u²/2),  ṡ = 1 − u.
+    """
+    q, v, a = motion.at(arm.study.reaction_time + ramp * (share - share**2 / 2))
+    return arm.coupled(q), v[:, arm.driven] @ arm.coupling.T, a[:, arm.driven] @ arm.coupling.T
+
+
+def scenario_of(arm: Arm, stop: Stop) -> Scenario:
+    """Return the stop as a scenario, whose switches bear their joints' names."""
+    arm = arm.with_values(stop.changes)
+    study = arm.study
+    ramp = min(stop.ramp, longest_ramp(arm))
+    times, q, v = _reference(arm, stop, ramp)
+    braking = study.reaction_time + ramp
+    power = {0: braking, 1: braking + study._closing_time, 2: None}[stop.category]
+    # A ramp that was found keeps within the drives' limits, and feed-forward alone follows it to rounding
+    # error. Feedback would leave a tail of integration error, which is not the arm's.
+    overloaded = math.isinf(stop.ramp)
+    # One knot holds a joint that stands still, and is much cheaper to set up.
+    knots = np.where(v.any(axis=0) | np.ptp(q, axis=0).astype(bool), len(times), 1)
+    drives = {
+        name: Track(
+            times[: knots[j]].tolist(),
+            q[: knots[j], j].tolist(),
+            velocities=v[: knots[j], j].tolist(),
+            until=power,
+            torque_limit=study._drive_torque(name) if overloaded else None,
+            bandwidth=Track.bandwidth if overloaded else 0.0,
+        )
+        for name, j in zip(study._driven, arm.driven, strict=True)
+        if power != 0
+    }
+    brakes = {
+        name: replace(brake, torque=0.0, holding_torque=None) if name == stop.failed_brake else brake
+        for name, brake in study._brakes.items()
+    }
+    locks = {name: Brake(name, engaged=True) for name, axis in study.joints.items() if axis.rigid}
+    standing = arm.loaded(stop.load)
+    scenario = replace(
+        standing,
+        q=q[0],
+        v=v[0],
+        switches=brakes | locks,
+        commands=[(braking, "engage", name) for name in brakes if stop.category < 2],
+        drives=drives,
+        description=f"Stop {stop.id}, in category {stop.category}. The stop signal comes at time 0.",
+    )
+    # Nothing that equips the model has changed, and the shared one has its tree built already.
+    vars(scenario)["_equipped"] = standing._equipped
+    return scenario
+
+
+def _reference(arm: Arm, stop: Stop, ramp: float) -> tuple[Array, Array, Array]:
+    """Return the knots that the drives follow: times (K,), positions and speeds (K, n)."""
+
+    def shares(span: float) -> Array:
+        # A steady motion and its ramp are polynomials, which one cubic piece holds exactly.
+        pieces = 1 if isinstance(stop.motion, Steady) else math.ceil(span / KNOT_SPACING)
+        return np.linspace(0, 1, pieces + 1 if span else 1)
+
+    reaction = arm.study.reaction_time
+    times = reaction * shares(reaction)
+    q, v, _ = stop.motion.at(times)
+    q, v = arm.coupled(q), v[:, arm.driven] @ arm.coupling.T
+    if ramp:
+        u = shares(ramp)[1:]
+        position, slope, _ = ramp_state(arm, stop.motion, ramp, u)
+        times = np.append(times, reaction + ramp * u)
+        q, v = np.vstack([q, position]), np.vstack([v, slope * (1 - u)[:, None]])
+    # A spline may overshoot a limit that its samples only touch.
+    q[0] = np.clip(q[0], *arm.model.limits.T)
+    return times, q, v + 0.0

@@ -1,0 +1,1 @@
+"""A study: its parts, its file, and the arm that it describes."""

@@ -1,0 +1,1 @@
+"""Units, YAML, tables and the declaration of a file's keys. It knows no robot."""

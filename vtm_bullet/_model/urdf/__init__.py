@@ -1,0 +1,1 @@
+"""Reading and checking URDF and xacro files."""

@@ -1,0 +1,111 @@
+"""The <joint> elements of a URDF."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from ..._common.errors import choices
+from ..._common.values import Vector
+from ..parts import Joint, Mimic
+from .elements import Element
+from .findings import Findings
+
+KINDS = ("revolute", "continuous", "prismatic", "fixed")
+_UNSUPPORTED = {
+    "floating": "Delete it and its parent link, and set the base floating in the scenario or in load_urdf.",
+    "planar": "Use two prismatic joints and a continuous one, with massless links between them.",
+    "spherical": "Use three revolute joints, with massless links between them.",
+}
+# An axis such as 0.707 0.707 0 was meant to have unit length.
+AXIS_ROUNDING = 1e-3
+# No stop lets a joint turn this far [rad], while limits in degrees nearly always exceed it.
+DEGREES_SUSPECTED = 8 * math.pi
+
+
+def read_joint(element: Element, findings: Findings) -> Joint:
+    """Return a joint; a continuous one is revolute with no limits, whatever its <limit> says."""
+    name, kind = element.text("name"), element.text("type")
+    if kind in _UNSUPPORTED:
+        raise element.error(f'joint "{name}" is {kind}, which cannot be simulated. {_UNSUPPORTED[kind]}')
+    if kind not in KINDS:
+        raise element.error(f'joint "{name}" has type "{kind}". {choices(kind, KINDS)}')
+    position, rotation = element.origin()
+    if kind == "fixed":
+        return Joint(name, "fixed", position, rotation)
+    joint = Joint(
+        name,
+        "prismatic" if kind == "prismatic" else "revolute",
+        position,
+        rotation,
+        _axis(element, name, findings),
+        mimic=_mimic(element),
+    )
+    return _with_dynamics(_with_limits(joint, element, findings), element, findings)
+
+
+def _axis(joint: Element, name: str, findings: Findings) -> Vector:
+    axis = joint.optional("axis")
+    if axis is None:
+        return 1.0, 0.0, 0.0
+    x, y, z = axis.vector("xyz")
+    length = math.hypot(x, y, z)
+    if length < 1e-12:
+        raise axis.error(f'the axis of joint "{name}" is zero. Give a direction, such as xyz="0 0 1".')
+    if abs(length - 1) > AXIS_ROUNDING:
+        findings.add(axis, "the axis of {} was scaled to unit length.", f'"{name}"')
+    return x / length, y / length, z / length
+
+
+def _mimic(joint: Element) -> Mimic | None:
+    mimic = joint.optional("mimic")
+    if mimic is None:
+        return None
+    return Mimic(mimic.text("joint"), mimic.number("multiplier", 1.0), mimic.number("offset", 0.0))
+
+
+def _with_limits(joint: Joint, element: Element, findings: Findings) -> Joint:
+    subject, continuous = f'"{joint.name}"', element.text("type") == "continuous"
+    limit = element.optional("limit")
+    if limit is None:
+        if continuous:
+            return joint
+        other = ', or make it type="continuous"' if joint.kind == "revolute" else ""
+        raise element.error(f"joint {subject} is {joint.kind} but has no <limit>. Add one{other}.")
+    # CAD exporters write 0 for a rating that was not filled in.
+    effort, speed = (
+        max(limit.number(n, 0.0, unbounded=True), 0.0) or math.inf for n in ("effort", "velocity")
+    )
+    joint = replace(joint, effort=effort, speed=speed)
+    if continuous:
+        return joint
+    lower, upper = (limit.number(n, 0.0, unbounded=True) for n in ("lower", "upper"))
+    if "lower" not in limit.attributes and "upper" not in limit.attributes:
+        findings.add(limit, "no lower or upper limit is given for {}: each is taken as unlimited.", subject)
+        return joint
+    if lower > upper or lower == math.inf or upper == -math.inf:
+        message = "the lower limit of {} is above the upper one: each is taken as unlimited, as in PyBullet."
+        findings.add(limit, message, subject)
+        return joint
+    if lower == upper == 0 and effort == speed == math.inf:
+        message = "the <limit> of {} is all zeros, as CAD exporters leave it: each is taken as unlimited."
+        findings.add(limit, message, subject)
+        return joint
+    if lower == upper:
+        message = "the limits of {} are equal, which leaves no travel. Give the real limits."
+        findings.add(limit, message, subject)
+    elif joint.kind == "revolute" and DEGREES_SUSPECTED < max(-lower, upper) <= 720:
+        message = "the limits of {} look like degrees, but are read as radians. Convert them."
+        findings.add(limit, message, subject)
+    return replace(joint, lower=lower, upper=upper)
+
+
+def _with_dynamics(joint: Joint, element: Element, findings: Findings) -> Joint:
+    dynamics = element.optional("dynamics")
+    if dynamics is None:
+        return joint
+    damping, friction = dynamics.number("damping", 0.0), dynamics.number("friction", 0.0)
+    if min(damping, friction) < 0:
+        message = "the damping or friction of {} is negative, which would add energy. Give 0 or more."
+        findings.add(dynamics, message, f'"{joint.name}"', forbids_run=True)
+    return replace(joint, damping=damping, friction=friction)

@@ -1,0 +1,166 @@
+"""From a URDF file to a `Model`: one tree, or one clear error."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..._common.cache import PACKAGE
+from ..._common.errors import FieldError, InputError, choices, listed
+from ..._common.files import PathLike, read_text
+from ..model import Model
+from ..parts import Link
+from .elements import MAX_BYTES, Element, parse
+from .findings import Findings
+from .joints import read_joint
+from .links import read_link
+from .masses import check_masses
+from .packages import Packages
+from .shapes import ShapeReader
+from .slips import check_spelling, check_units
+from .xacro import expanded
+
+MAX_LINKS = 1000
+# At four bytes a character, this fits PyBullet's buffers.
+MAX_NAME = 250
+
+# A wheel holds the models inside the package; a checkout keeps them beside it.
+BUNDLED = PACKAGE / "urdf" if (PACKAGE / "urdf").is_dir() else PACKAGE.parent / "urdf"
+
+
+def bundled_models() -> dict[str, Path]:
+    """Return the file of each bundled model, by its name."""
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.urdf"))}
+
+
+def read_urdf(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Model:
+    """Read a URDF or xacro file, or a bundled model by its name."""
+    path = _locate(source)
+    packages = Packages(path, package_path)
+    findings = Findings()
+    robot = expanded(parse(read_text(path, limit=MAX_BYTES), str(path)), path, packages, findings)
+    if robot.tag != "robot":
+        raise robot.error(
+            f"the file holds <{robot.tag}>, not <robot>, so it is not a URDF. Convert it to one."
+        )
+    check_spelling(robot, findings)
+    links = _tree(robot, ShapeReader(robot, packages, findings), findings)
+    check_masses(_named(robot, "link"), links, findings)
+    _check_mimics(robot, links, findings)
+    check_units(robot, findings)
+    name = _name(robot) if robot.attributes.get("name", "").strip() else path.stem
+    return Model(name, links, path.absolute(), findings.warnings, findings.defects, tuple(packages.given))
+
+
+def _locate(source: PathLike) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise FieldError(("source",), f"is {source!r}. Give a URDF's path, or a bundled model's name.")
+    path, bundled = Path(source), bundled_models()
+    if os.path.isfile(path) or path.suffix or len(path.parts) != 1:
+        return path
+    if path.name in bundled:
+        return bundled[path.name]
+    raise InputError(f"{path} is neither a file nor a bundled model. {choices(path.name, bundled)}")
+
+
+def _name(element: Element) -> str:
+    name = element.text("name")
+    if len(name) > MAX_NAME:
+        raise element.error(f"this {element.tag}'s name has over {MAX_NAME} characters, which is the limit.")
+    return name
+
+
+def _named(robot: Element, tag: str) -> dict[str, Element]:
+    """Return the links or the joints by name."""
+    elements: dict[str, Element] = {}
+    for element in robot.all(tag):
+        name = _name(element)
+        if name in elements:
+            raise element.error(
+                f'duplicate {tag} name "{name}", first used at {elements[name].place}. Rename one.'
+            )
+        if len(elements) == MAX_LINKS:
+            raise element.error(f"the robot has more than {MAX_LINKS} {tag}s, which is the limit.")
+        elements[name] = element
+    return elements
+
+
+def _end(joint: Element, tag: str, links: dict[str, Element]) -> str:
+    """Return the name of a joint's "parent" or "child"."""
+    end = joint.required(tag)
+    name = end.text("link")
+    if name not in links:
+        raise end.error(
+            f'the {tag} of joint "{joint.text("name")}" is "{name}", not a link. ' + choices(name, links)
+        )
+    return name
+
+
+def _tree(robot: Element, shapes: ShapeReader, findings: Findings) -> tuple[Link, ...]:
+    """Return the links depth first, with a link's children in the order of their joints in the file."""
+    elements = _named(robot, "link")
+    if not elements:
+        raise robot.error("the robot has no <link>. Add one.")
+    mounts: dict[str, Element] = {}
+    children: dict[str, list[str]] = {name: [] for name in elements}
+    for name, joint in _named(robot, "joint").items():
+        parent, child = _end(joint, "parent", elements), _end(joint, "child", elements)
+        if parent == child:
+            raise joint.error(f'joint "{name}" joins link "{child}" to itself. Give it another parent.')
+        if child in mounts:
+            raise joint.error(
+                f'link "{child}" has two parents, through "{mounts[child].text("name")}" and "{name}". '
+                "A URDF cannot hold a closed loop. Delete one joint, and close the loop with a clamp."
+            )
+        mounts[child] = joint
+        children[parent].append(child)
+
+    links: list[Link] = []
+    waiting = [(root, -1) for root in _root(elements, children, mounts)]
+    while waiting:
+        name, index = waiting.pop()
+        link = read_link(elements[name], shapes, findings)
+        waiting += [(child, len(links)) for child in reversed(children[name])]
+        links.append(replace(link, parent=index, joint=read_joint(mounts[name], findings)) if links else link)
+    reached = {link.name for link in links}
+    if stray := [name for name in elements if name not in reached]:
+        names = listed([f'"{name}"' for name in stray])
+        raise mounts[stray[0]].error(
+            f"the joints of {names} form a loop. A URDF must be a tree: delete one joint."
+        )
+    return tuple(links)
+
+
+def _root(
+    elements: dict[str, Element], children: dict[str, list[str]], mounts: dict[str, Element]
+) -> list[str]:
+    """Return the link that has no parent; there is none if the joints form a loop."""
+    roots = sorted((name for name in elements if name not in mounts), key=lambda name: not children[name])
+    if len(roots) > 1:
+        raise elements[roots[1]].error(
+            f'link "{roots[1]}" is a second root: no joint connects it to "{roots[0]}". '
+            "Add a joint, or delete it."
+        )
+    return roots
+
+
+def _check_mimics(robot: Element, links: Sequence[Link], findings: Findings) -> None:
+    """Note each mimic joint whose chain of leaders does not end at a joint that moves by itself."""
+    movable = {link.joint.name: link.joint for link in links if link.joint and link.joint.kind != "fixed"}
+    for element in robot.all("joint"):
+        joint = movable.get(element.text("name"))
+        if joint is None or joint.mimic is None:
+            continue
+        subject, tag = f'"{joint.name}" mimics "{joint.mimic.joint}"', element.required("mimic")
+        if joint.mimic.joint not in movable:
+            message = "a <mimic> names no movable joint: {}. Correct the name, or delete the tag."
+            findings.add(tag, message, subject, forbids_run=True)
+        leader, seen = joint, set()
+        while leader.mimic and leader.mimic.joint in movable and leader.name not in seen:
+            seen.add(leader.name)
+            leader = movable[leader.mimic.joint]
+        if leader is joint and seen:
+            message = "<mimic> tags form a circle: {}. Delete the tag of the joint that leads."
+            findings.add(tag, message, subject, forbids_run=True)

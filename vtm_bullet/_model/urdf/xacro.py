@@ -1,0 +1,77 @@
+"""Expanding xacro in a process of its own, which bounds its time and memory and holds its global state."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..._common.errors import InputError
+from .elements import XACRO_ADVICE, Element
+from .findings import Findings
+from .packages import Packages
+
+MAX_CPU_SECONDS = 10
+MAX_MEMORY = 1 << 30
+# For a process that waits and uses no CPU, and for systems without resource limits.
+MAX_SECONDS = 90
+
+
+def expanded(robot: Element, path: Path, packages: Packages, findings: Findings) -> Element:
+    """Return `robot`, expanded if its file is named as xacro, or declares xacro and uses it."""
+    macro = next((each for each in robot.walk() if each.tag.startswith("xacro:")), None)
+    declared = "xmlns:xacro" in robot.attributes
+    if path.suffix.lower() == ".xacro" or (declared and (macro or any(_substitutions(robot)))):
+        return _expand(robot, path, packages, findings)
+    if macro:
+        raise macro.error(f"<{macro.tag}> is not expanded. {XACRO_ADVICE}")
+    return robot
+
+
+def _substitutions(robot: Element) -> Iterator[bool]:
+    for part in robot.all("link") + robot.all("joint"):
+        for element in part.walk():
+            for name, value in element.attributes.items():
+                yield "${" in value or ("$(" in value and name != "filename")
+
+
+def _expand(robot: Element, path: Path, packages: Packages, findings: Findings) -> Element:
+    if importlib.util.find_spec("xacrodoc") is None:
+        raise robot.error('this is xacro, which needs the "xacro" extra: pip install ".[xacro]" in a clone.')
+    request = {"path": path, "folders": packages.given, "seconds": MAX_CPU_SECONDS, "bytes": MAX_MEMORY}
+    search = os.pathsep.join(filter(os.path.isabs, sys.path))
+    try:
+        # -P keeps the working folder, which may hold a download, off the import path.
+        process = subprocess.run(
+            [sys.executable, "-P", "-m", f"{__package__}.expander"],
+            input=json.dumps(request, default=str).encode(),
+            capture_output=True,
+            timeout=MAX_SECONDS,
+            env={**os.environ, "PYTHONPATH": search, "OPENBLAS_NUM_THREADS": "1"},
+        )
+    except subprocess.TimeoutExpired:
+        process = None
+    if process is None or process.returncode < 0:
+        raise robot.error(
+            f"expanding this xacro takes more than {MAX_CPU_SECONDS} s, which is the limit. "
+            "Look for a macro that calls itself."
+        )
+    if process.returncode:
+        cause = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise robot.error(f"xacrodoc could not be run: {cause}")
+    answer = json.loads(process.stdout)
+    if "error" in answer:
+        raise InputError(answer["error"])
+    for message in answer["warnings"]:
+        findings.add(robot, "xacro warns: {}", message)
+    return _element(answer["robot"])
+
+
+def _element(packed: list[Any]) -> Element:
+    tag, attributes, place, children = packed
+    return Element(tag, attributes, place, [_element(child) for child in children])

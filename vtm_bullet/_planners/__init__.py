@@ -1,0 +1,1 @@
+"""Motion planners that return scenarios."""

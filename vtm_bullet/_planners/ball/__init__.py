@@ -1,0 +1,1 @@
+"""The shortest way to roll a ball between two poses."""

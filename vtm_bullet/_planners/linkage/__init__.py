@@ -1,0 +1,1 @@
+"""Gaits for the two-link mechanism that slides, clamps or rolls."""

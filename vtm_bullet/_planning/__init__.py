@@ -1,1 +1,0 @@
-"""Controllability tests, and planners that return scenarios."""

@@ -1,0 +1,1 @@
+"""Figures and animations of a run or a plan."""

@@ -1,0 +1,158 @@
+"""A run's figure: when each switch acted, and the positions, speeds, momenta and energy over time."""
+
+from __future__ import annotations
+
+from textwrap import shorten
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
+
+from .._common.figures import COLORS, INK, MUTED, drawing
+from .._common.files import PathLike
+from .._common.values import Array
+from .._scenario.result import Result
+from .._scenario.scenario import Scenario
+from .playback import engaged_spans
+
+MAX_MARKED_INSTANTS = 60
+MAX_NAMED = 40
+
+_PANELS = {
+    "position": ("position", "rad", "m"),
+    "velocity": ("speed", "rad/s", "m/s"),
+    "momentum": ("momentum", "N·m·s", "N·s"),
+}
+_MARKS = {"engage": ">", "release": "<", "stick": "o", "slip": "x", "limit": "D"}
+_NOT_JOINTS = ["#B294D6", "#8C6D31", INK]
+_NAIVE = (0, (3, 1.5))
+
+
+def draw_run(
+    scenario: Scenario, result: Result, path: PathLike, *, title: str, naive: Result | None = None
+) -> None:
+    """Write the figure. `naive` is laid over it in dashes."""
+    lanes = _lanes(scenario, result)
+    panels = [*(["base"] if result.base is not None else []), *(_PANELS if result.joints else []), "energy"]
+    heights = [*([0.15 + 0.17 * len(lanes)] if lanes else []), *[1.45] * len(panels)]
+    with drawing(path, (9.0, sum(heights) + 1.0)) as figure:
+        axes = list(figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0])
+        axes[0].set_title(shorten(title, 110))
+        if lanes:
+            _draw_lanes(axes.pop(0), lanes, scenario, result)
+        for ax, panel in zip(axes, panels, strict=True):
+            _draw_panel(ax, panel, result, naive)
+        if result.joints:
+            count = min(len(result.joints), MAX_NAMED)
+            lines = [Line2D([], [], color=color) for color in _colors(len(result.joints))[:count]]
+            names = [name[:30] for name in result.joints[:count]]
+            if count <= len(COLORS):
+                _legend(axes[panels.index("position")], lines, names)
+            else:
+                figure.legend(lines, names, loc="outside lower center", ncols=5, fontsize=7)
+        if result.time[-1] > result.time[0]:
+            axes[-1].set_xlim(result.time[0], result.time[-1])
+        axes[-1].set_xlabel("time [s]")
+        figure.align_ylabels()
+
+
+def with_jumps(result: Result, name: str) -> tuple[Array, Array]:
+    """Return the times and the values of an array, with both sides of each jump, to draw it upright."""
+    time, samples = result.time, getattr(result, name)
+    jumps = [e for e in result.events if not np.array_equal(e.velocity_before, e.velocity_after)]
+    if not jumps or name not in ("velocity", "momentum", "kinetic_energy"):
+        return time, samples
+    sides = [
+        side
+        for e in jumps
+        for side in ((e.velocity_before, e.momentum_before), (e.velocity_after, e.momentum_after))
+    ]
+    v, p = (np.array(each) for each in zip(*sides, strict=True))
+    joints = slice(v.shape[1] - len(result.joints), None)
+    added = {"velocity": v[:, joints], "momentum": p[:, joints], "kinetic_energy": (v * p).sum(axis=1) / 2}
+    instants = np.repeat([e.time for e in jumps], 2)
+    # A sample at the same instant, give or take rounding, shows the state after the jump.
+    places = np.searchsorted(time, instants - 1e-12)
+    return np.insert(time, places, instants), np.insert(samples, places, added[name], axis=0)
+
+
+def _colors(count: int) -> list[str]:
+    if count <= len(COLORS):
+        return list(COLORS[:count])
+    return [to_hex(color) for color in colormaps["turbo"](np.linspace(0.05, 0.95, count))]
+
+
+def _draw_panel(ax: Axes, panel: str, result: Result, naive: Result | None) -> None:
+    for run, dashes in ((result, "-"), (naive, _NAIVE)):
+        if run is not None:
+            time, curves = _curves(run, panel)
+            colors = _NOT_JOINTS if panel in ("base", "energy") else _colors(len(run.joints))
+            for curve, color in zip(curves.T, colors, strict=True):
+                ax.plot(time, curve, color=color, linestyle=dashes, linewidth=1.4 if run is result else 1.0)
+    instants = {event.time for event in result.events if event.kind in ("engage", "release", "limit")}
+    for instant in instants if len(instants) <= MAX_MARKED_INSTANTS else ():
+        ax.axvline(instant, color=MUTED, linewidth=0.6, linestyle=":", zorder=1)
+    lines = list(ax.get_lines()[:3])
+    if panel == "base":
+        ax.set_ylabel("base position [m]")
+        _legend(ax, lines, list("xyz"))
+    elif panel == "energy":
+        ax.set_ylabel("energy [J]")
+        lines[0].set_linewidth(2.6)  # Without gravity the sum lies on top of it.
+        names = ["kinetic", "potential, from the start", "their sum"]
+        if naive is not None:
+            lines, names = (
+                [*lines, Line2D([], [], color=INK, linestyle=_NAIVE)],
+                [*names, "naive rule, all panels"],
+            )
+        _legend(ax, lines, names)
+    else:
+        name, turning, sliding = _PANELS[panel]
+        used = dict.fromkeys(sliding if joint in result.prismatic else turning for joint in result.joints)
+        ax.set_ylabel(f"{name} [{', '.join(used)}]")
+
+
+def _curves(result: Result, panel: str) -> tuple[Array, Array]:
+    if panel == "base" and result.base is not None:
+        return result.time, result.base[:, :3]
+    if panel != "energy":
+        return with_jumps(result, panel)
+    time, kinetic = with_jumps(result, "kinetic_energy")
+    potential = np.interp(time, result.time, result.potential_energy - result.potential_energy[0])
+    return time, np.column_stack([kinetic, potential, kinetic + potential])
+
+
+def _legend(ax: Axes, lines: list[Line2D], names: list[str], columns: int = 1) -> None:
+    ax.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, fontsize=8, borderpad=0)
+
+
+def _lanes(scenario: Scenario, result: Result) -> list[tuple[str | None, str | None]]:
+    """Return (switch, None) for each switch, then (None, joint) for each joint with events of its own."""
+    own = dict.fromkeys((None, event.joint) for event in result.events if event.switch is None)
+    return [*((name, None) for name in scenario.switches), *own][:MAX_NAMED]
+
+
+def _draw_lanes(
+    ax: Axes, lanes: list[tuple[str | None, str | None]], scenario: Scenario, result: Result
+) -> None:
+    spans, colors = (
+        engaged_spans(scenario, result),
+        dict(zip(result.joints, _colors(len(result.joints)), strict=True)),
+    )
+    for row, (switch, _) in enumerate(lanes):
+        if switch is not None:
+            color = colors.get(getattr(scenario.switches[switch], "joint", ""), MUTED)
+            bars = [(start, min(end, result.time[-1]) - start) for start, end in spans[switch]]
+            ax.broken_barh(bars, (row - 0.3, 0.6), facecolor=color, alpha=0.45)
+    rows = {lane: row for row, lane in enumerate(lanes)}
+    placed = [(e, rows.get((e.switch, None if e.switch else e.joint))) for e in result.events]
+    for kind, mark in _MARKS.items():
+        if points := [(e.time, row) for e, row in placed if e.kind == kind and row is not None]:
+            ax.plot(*zip(*points, strict=True), mark, color=INK, markersize=4, label=kind, clip_on=False)
+    ax.set_yticks(range(len(lanes)), [str(switch or joint)[:30] for switch, joint in lanes], fontsize=8)
+    ax.set_ylim(len(lanes) - 0.4, -0.6)
+    ax.grid(visible=False, axis="y")
+    if lines := list(ax.get_lines()):
+        _legend(ax, lines, [str(line.get_label()) for line in lines], 2)

@@ -1,1 +1,0 @@
-"""Figures, animations and HTML, made from results."""

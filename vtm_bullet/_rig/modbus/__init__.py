@@ -1,0 +1,1 @@
+"""The link to a Modbus relay board or PLC."""

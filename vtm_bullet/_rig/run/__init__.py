@@ -1,0 +1,1 @@
+"""Ties a simulation to a rig, or to the log of one."""

@@ -1,0 +1,245 @@
+"""A run with a rig attached: commands out, edges in, and the clock between them."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import threading
+from collections.abc import Callable, Iterator
+
+from ..._common.errors import InputError, RigFault, warn
+from .. import exits
+from ..faults import named
+from ..link import LOOKAHEAD, Changes, Link, Trip
+from ..protocol import EdgeKind, Fault
+from ..rig import Rig
+from ..timing import Spans
+from .follow import Follower
+from .requests import Requests
+from .steering import LOG_VERSION, Steering
+from .wiring import wire_up
+
+_LEAD = 0.03  # From arming to the run's first instant, so that a command at that instant can be scheduled.
+_EDGES = {
+    EdgeKind.APPLIED: ("driven", False),
+    EdgeKind.RELEASED: ("driven", True),
+    EdgeKind.SENSED_APPLIED: ("confirmed", False),
+    EdgeKind.SENSED_RELEASED: ("confirmed", True),
+}
+
+_THREADS: dict[Link, threading.Thread] = {}  # The open links on the wall clock, and who tends each.
+
+
+class Live:
+    """Keeps a simulation and a rig on one clock.
+
+    In mirror mode a step returns when the rig's clock reaches its end. In follow mode it returns when all
+    edges within the next step are known, so the run is a little behind, and takes each at its time.
+    """
+
+    def __init__(self, rig: Rig, steering: Steering) -> None:
+        self._rig, self._steering, self._mechanism = rig, steering, steering.mechanism
+        self._follows = rig.mode == "follow"
+        self._wires = wire_up(rig._settings, self._mechanism.switches)
+        self._follower = Follower(steering, self._wires, follows=self._follows)
+        self._requests = Requests(steering, self._wires)
+        self._resume_at = self._requests.powered
+        self._link: Link | None = None
+        self._froze = self.has_armed = False
+
+    def start(self, step: float) -> None:
+        """Connect, arm, and bring the rig to the state in which the run starts."""
+        rig, mechanism = self._rig, self._mechanism
+        if rig._in_use:
+            raise InputError("Another run has this rig. Close that one first.")
+        self._require_free_thread()
+        rig.fault, rig._link, rig._lateness = None, None, Spans()
+        self._steering.note(
+            "start",
+            version=LOG_VERSION,
+            mode=rig.mode,
+            step=step,
+            lease=rig._settings.lease,
+            switches=list(mechanism.switches),
+            followed=self._follower.followed,
+            channels={name: wire.channel for name, wire in self._wires.items()},
+        )
+        self._requests.log()
+        with self._guarded():
+            self._link, rig._in_use = rig._connect(), True
+            self._link.use(self._wires)
+            exits.guard(self.close)
+            if not rig._mock:
+                _THREADS[self._link] = threading.current_thread()
+                # A full collection of all that is loaded can take as long as the lease.
+                self._froze = not gc.get_freeze_count()
+                if self._froze:
+                    gc.freeze()
+            self._begin(self._link)
+
+    def step(self) -> None:
+        """Renew the lease, and wait for the rig."""
+        if link := self._link:
+            with self._guarded():
+                self._requests.log()
+                due = self._mechanism.time + (self._mechanism.s.step + link.lag if self._follows else 0.0)
+                self._require_on_time(link, link.now - due)
+                self._keep_pace(link)
+                self._rig._lateness.add(link.now - due)
+
+    def finish(self) -> None:
+        """See the last step's commands through, disarm, and raise a trip that is not yet raised."""
+        if link := self._link:
+            with self._guarded():
+                if link.armed and not link.trip:
+                    now = self._mechanism.time
+                    changes = self._requests.changes(link.done_until, now)
+                    # A release given after the last step would only flick its brake open.
+                    if changes and self._requests.all_logged:
+                        self._tend(link, changes, now, lambda: link.done_until >= changes[-1][0])
+                    link.disarm()
+                if link.trip:
+                    raise RigFault(link.trip.message)
+
+    def suspend(self) -> None:
+        """Apply the brakes without a fault."""
+        if link := self._link:
+            with self._guarded():
+                now = self._mechanism.time
+                link.done_until = max(link.done_until, now)
+                changes = self._requests.changes(link.done_until, link.done_until)
+                self._resume_at = changes[-1][1] if changes else self._requests.powered
+                if self._follows and not link.trip:
+                    # A switch on its way has to arrive, or the simulation would never learn when it did.
+                    link.settle(self._resume_at, unsensed=0)
+                    self._absorb(link)
+                link.disarm()
+                if link.trip:
+                    raise RigFault(link.trip.message)
+                self._absorb(link, feed=False)
+                self._steering.note("pause")
+
+    def resume(self) -> None:
+        """Arm again, and bring the rig back to the simulation's state."""
+        if link := self._link:
+            self._require_free_thread()
+            with self._guarded():
+                self._steering.note("resume")
+                self._begin(link)
+
+    def close(self) -> None:
+        """Apply the brakes and let go of the port. A trip that was never raised becomes a warning."""
+        link = self._link
+        self._let_go()
+        if link and link.trip:
+            self._rig.fault = link.trip.message
+            warn(link.trip.message)
+
+    def _begin(self, link: Link) -> None:
+        # A brake that has just been engaged, before the first step or in a pause, must not open meanwhile.
+        powered = self._resume_at & ~self._requests.keep_unpowered()
+        link.arm()
+        self.has_armed = True
+        link.settle(powered, unsensed=powered)
+        link.set_time(self._mechanism.time - _LEAD)
+        self._absorb(link, feed=False)
+        if link.trip:
+            raise RigFault(link.trip.message)
+        self._keep_pace(link)
+
+    def _keep_pace(self, link: Link) -> None:
+        now = self._mechanism.time
+        ahead = now + self._mechanism.s.step
+        if self._follows:
+            changes = self._requests.changes(link.done_until, max(ahead + link.lag, link.now) + LOOKAHEAD)
+            self._tend(link, changes, now, lambda: link.knows(ahead))
+            if link.trip:  # That cut the wait short, and the brakes' edges are still to come.
+                self._tend(link, (), now, lambda: link.knows(ahead))
+            if link.missed_edges:
+                raise RigFault("The rig had more edges than its line could carry. Does a switch chatter?")
+            self._follower.feed(ahead)
+        else:
+            changes = self._requests.changes(link.done_until, max(now, link.now) + LOOKAHEAD)
+            self._tend(link, changes, now, lambda: link.reached(now))
+        if link.trip:
+            self._rig.fault = link.trip.message
+            if not self._runs_on(link.trip) or self._follower.run_on(link.trip):
+                raise RigFault(link.trip.message)
+
+    def _runs_on(self, trip: Trip) -> bool:
+        return self._follows and trip.cause is Fault.ESTOP
+
+    def _tend(self, link: Link, changes: Changes, until: float, done: Callable[[], bool]) -> None:
+        link.tend(self._requests.powered, changes, until, done)
+        self._absorb(link)
+
+    def _absorb(self, link: Link, *, feed: bool = True) -> None:
+        for time, kind, channels in link.take_sightings():
+            if kind is EdgeKind.TRIPPED:
+                self._steering.note("tripped", time)
+                continue
+            record, powered = _EDGES[kind]
+            for name, wire in self._wires.items():
+                if wire.bit & channels:
+                    engaged = wire.engaged(channels if powered else 0)
+                    self._steering.note(record, time, switch=name, engaged=engaged)
+                    if feed and record == "confirmed":
+                        self._follower.see(time, name, engaged)
+
+    def _require_free_thread(self) -> None:
+        """Arming takes longer than a lease, and meanwhile no step would renew that of another rig."""
+        for link, thread in list(_THREADS.items()):
+            if thread is threading.current_thread() and link.is_tended and not self._rig._mock:
+                raise InputError(
+                    f"A controller is driving the rig on {link.line.name}, which would trip while another arms. "
+                    "Close that controller first, or give each rig a process of its own."
+                )
+
+    def _require_on_time(self, link: Link, lateness: float) -> None:
+        limit = link.settings.max_lateness
+        if lateness <= limit or link.trip:
+            return
+        self._rig._lateness.add(lateness)
+        link.stop()
+        assert link.trip
+        raise RigFault(
+            f"The run fell {lateness * 1e3:.0f} ms behind the clock, and the limit is {limit * 1e3:.0f} ms: "
+            f"take longer steps, or put slow work in controller.pause(). {link.trip.message}"
+        )
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """On a fault, apply the brakes first, and then make the simulation safe as well."""
+        try:
+            yield
+        except RigFault as fault:
+            link = self._link
+            self._let_go(latch=True)
+            message = str(fault)
+            if link and link.trip and self._runs_on(link.trip):
+                if stuck := link.sensed & link.feedback:
+                    message += f" Not confirmed as safe: {named(stuck, self._wires)}."
+                message += self._follower.caveats()
+            self._rig.fault = message
+            if link:
+                self._follower.make_safe()
+            self._steering.note("fault", message=message)
+            raise RigFault(message) from None
+
+    def _let_go(self, *, latch: bool = False) -> None:
+        link, self._link = self._link, None
+        if link is None:
+            return
+        try:
+            # A rig that cannot be told is left to its lease.
+            with contextlib.suppress(RigFault):
+                if link.armed:
+                    link.stop() if latch else link.disarm()
+        finally:
+            link.line.close()
+            self._rig._in_use = False
+            _THREADS.pop(link, None)
+            exits.unguard(self.close)
+            if self._froze:
+                gc.unfreeze()
+        self._absorb(link, feed=False)

@@ -1,0 +1,109 @@
+"""What both engines call when a run has a rig."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..._common.errors import RigFault, SimulationError
+from ..._mechanism.mechanism import Mechanism
+from ..rig import Rig
+from .live import Live
+from .replay import Replay
+from .steering import Steering
+
+
+class Mirror:
+    """Ties a mechanism to a rig, or to the log of one.
+
+    A `RigFault` is raised once. By then the brakes are applied, the port is closed and the mechanism is in
+    the rig's safe state, in which it can be stepped further if the rig had been armed.
+    """
+
+    def __init__(self, rig: Any, mechanism: Mechanism) -> None:
+        self.rig = rig if isinstance(rig, Rig) else Rig(rig)
+        if self.follows and mechanism.issued:
+            raise SimulationError("A command has acted before the rig could time it. Attach the rig first.")
+        steering, recording = Steering(mechanism), self.rig._recording
+        self._records, self._mechanism = steering.log, mechanism
+        self._partner = (
+            Live(self.rig, steering) if recording is None else Replay(self.rig, steering, recording)
+        )
+        self._paused = self._closed = self._faulted = False
+
+    @property
+    def log(self) -> list[dict[str, Any]]:
+        """JSON-ready records of what has passed between the two. The last one sums up the run so far."""
+        timing = {"lateness": self.rig.lateness, "round_trip": self.rig.round_trip}
+        return (
+            [*self._records, {"record": "end", "time": self._mechanism.time, **timing}]
+            if self._records
+            else []
+        )
+
+    @property
+    def follows(self) -> bool:
+        """Whether switches take their times from the rig or its log."""
+        return self.rig.mode != "mirror"
+
+    @property
+    def has_armed(self) -> bool:
+        """Whether the rig got as far as arming, so that a fault has a run to show."""
+        return self._partner.has_armed
+
+    def start(self, step: float) -> None:
+        """Connect and arm, just before the first step, which will last `step` seconds."""
+        self._require_running()
+        if not self.rig._in_use:
+            self.rig.fault, self.rig._requested = None, self._mechanism.requested
+        self._attempt(lambda: self._partner.start(step))
+
+    def step(self) -> None:
+        """After each completed step: send what is due, renew the lease, keep time, take feedback in."""
+        self._require_running()
+        self._attempt(self._partner.step)
+
+    @contextmanager
+    def pause(self) -> Iterator[None]:
+        """Apply the brakes and stop the clock for a while. After an exception they stay applied."""
+        if self._paused:
+            yield
+            return
+        self._attempt(self._partner.suspend)
+        self._paused = True
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            self._paused = False
+        self._attempt(self._partner.resume)
+
+    def finish(self) -> None:
+        """End a whole run: raise `RigFault` if the rig tripped and that has not been raised."""
+        self._attempt(self._partner.finish)
+
+    def close(self) -> None:
+        """Apply the brakes at once, and let go of the port."""
+        self._closed = True
+        self._partner.close()
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except RigFault:
+            self._closed, self._faulted = True, self.has_armed
+            raise
+        except BaseException:  # Ctrl-C, say, which must not wait for the caller's clean-up.
+            self.close()
+            raise
+
+    def _require_running(self) -> None:
+        if self._paused:
+            raise SimulationError(
+                "The rig is paused, with its brakes applied. Step after the pause has ended."
+            )
+        if self._closed and not self._faulted:
+            raise SimulationError("The rig was let go, so it would not follow this step. Start a new run.")

@@ -1,0 +1,123 @@
+"""From a scenario file to a `Scenario`, with each fault given its line."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from .._common.errors import FieldError, InputError, SimulationError
+from .._common.files import PathLike
+from .._formats.fields import Json, read_file
+from .._formats.yaml_file import KeyPath, Node, read_yaml
+from .._model.commands import ACTIONS, Command, Condition, checked_command
+from .._model.drives import TorqueTable, Track
+from .._model.model import Model
+from .._model.switches import Switch
+from .bundled import locate
+from .drive_tables import read_drive
+from .joint_fields import for_joint, is_prismatic
+from .keys import NO_LIMIT, SCHEMA, SWITCHES
+from .model_reference import read_model
+from .scenario import Scenario
+from .writer import JOINT_SETTINGS, write_scenario
+
+__all__ = ["naming_file", "read_scenario", "write_scenario"]
+
+
+def read_scenario(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Scenario:
+    """Read a scenario file, or a bundled example by its name."""
+    path = locate(source, "scenario")
+    content, root = read_file(path, SCHEMA)
+    model = read_model(root, package_path)
+    content.pop("package_path", None)
+    switches = {
+        name: _switch(kind, given, root.at("switches", name), model)
+        for name, (kind, given) in content.get("switches", {}).items()
+    }
+    commands = [
+        command
+        for k, given in enumerate(content.get("commands", ()))
+        for command in _commands(given, root.at("commands", k), switches, model)
+    ]
+    settings = _joint_settings(content.pop("joints", {}), root.at("joints"), model)
+    built: Json = {"model": model, "switches": switches, "commands": commands, "source": path.absolute()}
+    with root.locating(_file_keys):
+        return Scenario(**content | settings | built)
+
+
+@contextmanager
+def naming_file(scenario: Scenario) -> Iterator[None]:
+    """Make an engine's refusal name the scenario's file, and the line if it is about one of its keys."""
+    assert scenario.source
+    try:
+        yield
+    except (InputError, SimulationError) as error:
+        if isinstance(error, FieldError) and error.path:
+            path, root = _file_keys(error.path), read_yaml(scenario.source)
+            if path[0] in SCHEMA.fields:
+                raise root.at(*path).error(error.problem) from None
+        if str(error).startswith(str(scenario.source)):
+            raise
+        kind = InputError if isinstance(error, InputError) else SimulationError
+        raise kind(f"{scenario.source}: {error}") from None
+
+
+def _file_keys(path: KeyPath) -> KeyPath:
+    """Return the file's name for an argument of `Scenario`: q.joint1 is joints.joint1.position."""
+    for key, setting in JOINT_SETTINGS.items():
+        if len(path) > 1 and path[0] == setting:
+            return "joints", path[1], key
+    return path
+
+
+def _joint_settings(joints: dict[str, Json], parent: Node, model: Model) -> dict[str, Any]:
+    """Return the arguments of `Scenario` that go by joint name."""
+    settings: dict[str, Json] = defaultdict(dict)
+    for name, given in joints.items():
+        node = parent.at(name)
+        content = for_joint(given, model, name, node.key())
+        prismatic = is_prismatic(model, name, node.key())
+        if content.get("limits") == NO_LIMIT:
+            content["limits"] = (-math.inf, math.inf)
+        if "torque" in content and "track" in content:
+            raise node.at("track").error("is given beside a torque. Keep one drive.", at_key=True)
+        for key, value in content.items():
+            if isinstance(value, dict):
+                kind = Track if key == "track" else TorqueTable
+                value = read_drive(kind, value, node.at(key), name, prismatic=prismatic)
+            settings[JOINT_SETTINGS.get(key, "drives")][name] = value
+    return dict(settings)
+
+
+def _switch(kind: str, content: Json, node: Node, model: Model) -> Switch:
+    if "joint" in content:
+        content = for_joint(content, model, content["joint"], node.at("joint"))
+    with node.locating():
+        return SWITCHES[kind][0](**content)
+
+
+def _commands(content: Json, node: Node, switches: dict[str, Switch], model: Model) -> list[Command]:
+    """Return one command for each switch that an entry names, in the order written."""
+    if "at" not in content and "when" not in content:
+        raise node.error('has no time. Add one, such as "at: 0.8 s", or a condition under "when".')
+    condition = None
+    if when := content.get("when"):
+        when = for_joint(when, model, when["joint"], node.at("when", "joint"))
+        with node.at("when").locating():
+            condition = Condition(**when)
+    targets: list[tuple[Any, str]] = [
+        (action, name)
+        for action, names in content.items()
+        if action in ACTIONS
+        for name in ([names] if isinstance(names, str) else names)
+    ]
+    if not targets:
+        raise node.error('names no switch. Add "engage: NAME" or "release: NAME".')
+    with node.locating():
+        return [
+            checked_command(Command(content.get("at", 0.0), action, name, when=condition), switches, model)
+            for action, name in targets
+        ]

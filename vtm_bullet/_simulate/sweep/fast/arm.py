@@ -1,0 +1,120 @@
+"""What is compiled into a specialised sweep: a tree's shape and inertia. All else is read from each row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...._common.values import Array
+from ...._lanes.assembly import Fields
+from ...._model.lumping import Frame
+from ...._model.parts import IDENTITY
+from ...._physics.dynamics import BASE_Q, BASE_V, body_axes, dynamics, kinematics
+from ...._physics.tree import Tree, interpreted
+from ...._physics.vectors import ZERO, Axes, add, cross, dot, get, rotate
+from ...._scenario.scenario import Scenario
+
+# Files give right angles as 1.57079633. Within this of 0 or ±1, a rotation's entry is taken as exact.
+SQUARE = 5e-9
+UPRIGHT = (*ZERO, 0.0, 0.0, 0.0, 1.0)
+# A ramp goes from 0 at its start to 1 at its end; a step has the slope 0.
+START, END, SLOPE = range(3)
+
+
+@dataclass(frozen=True)
+class Arm:
+    """A fixed-base tree. Its last body is the payload, on a sliding joint that stays at zero."""
+
+    tree: Tree
+    tool_body: int
+    point_payload: bool
+    drive_ramps: int
+    curve_corners: int
+
+    @classmethod
+    def of(cls, scenario: Scenario, *, drive_ramps: int, curve_corners: int) -> Arm:
+        """Return the part of a scenario that is compiled."""
+        model, payload = scenario.model, scenario.payload
+        tool = model._frame(scenario._tool)
+        tree = _with_payload(model._tree(floating=False), model._frame(payload.link) if payload else tool)
+        return cls(tree, tool.body, not (payload and np.any(payload.inertia)), drive_ramps, curve_corners)
+
+    @property
+    def n(self) -> int:
+        """The number of joints."""
+        return len(self.tree.parent) - 2
+
+    @property
+    def key(self) -> str:
+        """Text that differs whenever the code would."""
+        tree = [np.asarray(value).tolist() for value in vars(self.tree).values()]
+        return repr((tree, self.tool_body, self.point_payload, self.drive_ramps, self.curve_corners))
+
+    @property
+    def inputs(self) -> Fields:
+        """The fields of a row that describe the stop. Gravity is in the root link's axes."""
+        n, ramps = self.n, self.drive_ramps
+        return {
+            **dict.fromkeys(("duration", "tolerance", "payload_mass"), ()),
+            **dict.fromkeys(("gravity", "tool_point", "payload_center"), (3,)),
+            **dict.fromkeys(("payload_moments", "payload_products"), (0 if self.point_payload else 3,)),
+            **dict.fromkeys(("start", "lower", "upper", "rotor_inertia", "damping", "friction"), (n,)),
+            **dict.fromkeys(("torque", "holding_torque", "first_drive"), (n,)),
+            "brake_ramp": (n, 3),
+            "drive_ramp": (n, ramps, 3),
+            "drive_change": (n, ramps),
+            # From each corner's speed on, the share of `torque` is a line in the speed. Below all it is 1.
+            "curve_corner": (n, self.curve_corners),
+            "curve_line": (n, self.curve_corners, 2),
+        }
+
+    def evaluate(self, m: Any) -> None:
+        """Fill `M`, `bias` (with damping), `tool` and `tool_velocity` at `stage_q` and `stage_v`.
+
+        Where one joint carries all others, the work is done in the axes that its body has at that instant.
+        That joint's angle then enters through gravity alone, which saves a third of the arithmetic.
+        """
+        s, q, v = interpreted(self.tree), [*UPRIGHT, *m.stage_q, 0.0], [*ZERO, *ZERO, *m.stage_v, 0.0]
+        axes: Axes = IDENTITY
+        if self.tree.parent.count(0) == 1 and self.tool_body and not self.tree.prismatic[1]:
+            kinematics(s, q, v)
+            axes, q[BASE_Q], s.mount[1] = body_axes(s, 1), 0.0, ZERO
+            s.mount_x[1], s.mount_y[1], s.mount_z[1] = IDENTITY
+        s.gravity[:], s.rotor[1:-1] = [dot(axis, m.gravity) for axis in axes], m.rotor_inertia
+        s.mass[-1], s.center[-1] = m.payload_mass, m.payload_center
+        if not self.point_payload:
+            s.moments[-1], s.products[-1] = m.payload_moments, m.payload_products
+        kinematics(s, q, v)
+        b = self.tool_body
+        tool = add(get(s.origin, b), rotate(body_axes(s, b), m.tool_point))
+        m.tool, m.tool_velocity = rotate(axes, tool), add(get(s.linear, b), cross(get(s.angular, b), tool))
+        dynamics(s)
+        lower = np.tril_indices(self.n)
+        m.M[lower] = s.M[BASE_V:, BASE_V:][lower]
+        m.bias = s.bias[BASE_V:-1] + m.damping * m.stage_v
+
+
+def _with_payload(tree: Tree, frame: Frame) -> Tree:
+    def extended(table: Array, last: Any = 0.0) -> Array:
+        return np.concatenate([table, np.broadcast_to(last, table[:1].shape)])
+
+    return replace(
+        tree,
+        parent=(*tree.parent, frame.body),
+        prismatic=(*tree.prismatic, True),
+        mount=extended(tree.mount, frame.position),
+        mount_rotation=_squared_up(extended(tree.mount_rotation, frame.rotation)),
+        mass=extended(tree.mass),
+        center=extended(tree.center),
+        inertia=extended(tree.inertia),
+        rotor=extended(np.zeros_like(tree.rotor)),
+    )
+
+
+def _squared_up(rotations: Array) -> Array:
+    """Return rotations (k, 3, 3) with exact zeros and ones, which cost no arithmetic."""
+    nearest = np.round(rotations)
+    square = (np.abs(rotations - nearest) < SQUARE).all(axis=(1, 2), keepdims=True)
+    return np.where(square, nearest, rotations)

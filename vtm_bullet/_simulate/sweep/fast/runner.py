@@ -1,0 +1,191 @@
+"""The specialised path: which scenarios it models, and the rows that go in and out of its code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...._common.values import Array
+from ...._lanes.assembly import assemble, blank_memory
+from ...._lanes.machine_code import machine_code
+from ...._model.drives import Drive, TorqueTable, Track
+from ...._model.start import SLACK
+from ...._model.switches import Brake
+from ...._physics.vectors import quaternion_axes
+from ...._scenario.scenario import Scenario
+from ..job import JOINT_FIGURES, Job, is_friction_brake
+from ..stops import Stops
+from . import stepping
+from .arm import END, SLOPE, START, Arm
+from .braking import BOUNDLESS
+
+# The error allowed in one step [rad/s] at a scenario's `step` of 1 ms or more. Below that it falls with
+# the fourth power, as the general path's error does.
+TOLERANCE, FINEST_TOLERANCE, USUAL_STEP = 1e-7, 1e-12, 1e-3
+# The code grows with the cube of the joints' number.
+MAX_JOINTS = 16
+MAX_DRIVE_RAMPS = 4
+FADED = 1e-6  # rad/s, or m/s
+
+
+def models(scenario: Scenario) -> bool:
+    """Return whether the specialised code models everything in a scenario."""
+    model, brakes = scenario._equipped, _used_switches(scenario)
+    asked = [command.switch for command in scenario.commands]
+    return (
+        not scenario.base.floating
+        and scenario.ground is None
+        and not model._defects
+        and 0 < len(model.joints) <= MAX_JOINTS
+        and not any(joint.mimic for joint in model._movable)
+        and all(
+            is_friction_brake(each) or (isinstance(each, Brake) and each.engaged) for each in brakes.values()
+        )
+        and len({brake.joint for brake in brakes.values()}) == len(brakes)
+        and all(command.action == "engage" and command.when is None for command in scenario.commands)
+        and len(set(asked)) == len(asked)
+        and all(map(_is_plain, scenario.drives.values()))
+    )
+
+
+def _used_switches(scenario: Scenario) -> dict[str, Any]:
+    asked = {command.switch for command in scenario.commands}
+    return {name: switch for name, switch in scenario.switches.items() if switch.engaged or name in asked}
+
+
+def _is_plain(drive: Drive) -> bool:
+    if isinstance(drive, TorqueTable):
+        return drive.interpolation == "linear" and len(_drive_ramps(drive)) <= MAX_DRIVE_RAMPS
+    return not isinstance(drive, Track)
+
+
+def _drive_ramps(drive: Drive) -> list[tuple[float, float, float]]:
+    """Return the start, end and size of each change in a drive's torque."""
+    if not isinstance(drive, TorqueTable):
+        return []
+    changes = zip(drive.times, drive.times[1:], np.diff(drive.torques), strict=False)
+    return [change for change in changes if change[2]]
+
+
+def _curve_lines(brake: Brake) -> tuple[Array, Array]:
+    """Return the speeds (k,) at which the lines of a brake's curve start, and their intercepts and slopes."""
+    speed, share = np.array(brake.speed_curve).T
+    slope = np.append(np.diff(share) / np.diff(speed), 0.0)
+    return np.append(0.0, speed), np.vstack(
+        [(share[0], 0.0), np.column_stack([share - slope * speed, slope])]
+    )
+
+
+def _fill_ramp(ramp: Array, start: Any, end: Any) -> None:
+    ramp[..., START], ramp[..., END] = start, end
+    span = ramp[..., END] - ramp[..., START]
+    ramp[..., SLOPE] = np.divide(1.0, span, out=np.zeros_like(span), where=span > np.finfo(float).tiny)
+
+
+class Specialised:
+    """Runs the stops of a job whose scenario `models` accepts. Threads may share it."""
+
+    def __init__(self, job: Job, *, announce: bool) -> None:
+        scenario = job.scenario
+        ramps = max((len(_drive_ramps(drive)) for drive in scenario.drives.values()), default=0)
+        self.brakes: dict[str, Brake] = _used_switches(scenario)
+        corners = max(
+            (len(each.speed_curve) + 1 for each in self.brakes.values() if each.speed_curve), default=0
+        )
+        arm = Arm.of(scenario, drive_ramps=ramps, curve_corners=corners)
+        row, scratch = stepping.row_fields(arm), stepping.scratch_fields(arm.n)
+        self.job, self.arm, self.fields = job, arm, {**row, **scratch}
+        self.code = machine_code(
+            arm.key, lambda: assemble(stepping.schedule(arm), row, scratch), announce=announce
+        )
+        self.template = np.zeros(1, [(name, float, shape) for name, shape in row.items()])
+        self._fill_shared(self.template)
+
+    def run(self, stops: Stops, rows: slice) -> list[int]:
+        """Fill these rows of `stops`, and return the numbers of the stops that need the general path."""
+        table = np.tile(self.template.view(float), rows.stop - rows.start).view(self.template.dtype)
+        self._fill_own(table, rows)
+        memory = blank_memory(self.fields)
+        self.code(table.ctypes.data, len(table), memory.ctypes.data)
+        self._collect(table, rows, stops)
+        return (rows.start + np.flatnonzero(self._unanswered(table, rows))).tolist()
+
+    def _unanswered(self, table: Any, rows: slice) -> Any:
+        """Return which stops meet something that only the general path models."""
+        # A limit may carry a joint that starts on it, and a lock may catch one that starts with a speed.
+        on_limit = np.minimum(table["start"] - table["lower"], table["upper"] - table["start"]) <= SLACK
+        jolted = (table["holding_torque"] == BOUNDLESS) & (self._speeds(rows) != 0)
+        # Motion that damping alone ends has no last instant; it is over at the general path's threshold.
+        viscous = (table["damping"] > 0) & (table["friction"] + table["absorbed"] == 0)
+        fading = (viscous & (table["joint_travel"] > 0)).any(axis=1) & (np.abs(table["v"]) < FADED).all(
+            axis=1
+        )
+        return (table["outcome"] == stepping.HANDED_OVER) | fading | (on_limit | jolted).any(axis=1)
+
+    def _speeds(self, rows: slice) -> Array:
+        return self.job.value(("velocities",), rows, self.job.scenario.v)
+
+    def _fill_shared(self, table: Any) -> None:
+        scenario = self.job.scenario
+        model = scenario._equipped
+        table["duration"] = scenario.duration
+        table["tolerance"] = max(TOLERANCE * min(scenario.step / USUAL_STEP, 1.0) ** 4, FINEST_TOLERANCE)
+        table["gravity"] = np.array(quaternion_axes(*scenario.base.orientation)) @ scenario.gravity
+        table["tool_point"] = scenario.model._frame(scenario._tool).point(scenario.tool_point)
+        table["lower"], table["upper"] = model.limits.T
+        for figure in JOINT_FIGURES:
+            table[figure] = [getattr(joint, figure) for joint in model._movable]
+        for joint, drive in scenario.drives.items():
+            i = model.joints.index(joint)
+            table["first_drive"][:, i] = drive.torques[0] if isinstance(drive, TorqueTable) else drive
+            for k, (start, end, change) in enumerate(_drive_ramps(drive)):
+                _fill_ramp(table["drive_ramp"][:, i, k], start, end)
+                table["drive_change"][:, i, k] = change
+        table["curve_corner"] = BOUNDLESS
+        for brake in self.brakes.values():
+            i = model.joints.index(brake.joint)
+            if brake.torque is None:
+                table["holding_torque"][:, i] = BOUNDLESS
+            if brake.speed_curve:
+                used = slice(len(brake.speed_curve) + 1)
+                table["curve_corner"][:, i, used], table["curve_line"][:, i, used] = _curve_lines(brake)
+
+    def _fill_own(self, table: Any, rows: slice) -> None:
+        job, scenario = self.job, self.job.scenario
+        joints = scenario.model.joints
+        table["q"] = table["start"] = job.value(("positions",), rows, scenario.q)
+        table["v"] = self._speeds(rows)
+        table["direction"] = np.sign(table["v"])
+        for key, column in job.varied.items():
+            if key[0] in JOINT_FIGURES:
+                table[key[0]][:, joints.index(key[1])] = column[rows]
+        if scenario.payload:
+            payload = job.payload(rows)
+            table["payload_mass"], table["payload_center"] = payload["mass"], payload["center"]
+            if not self.arm.point_payload:
+                table["payload_moments"] = payload["inertia"][..., (0, 1, 2), (0, 1, 2)]
+                table["payload_products"] = payload["inertia"][..., (1, 0, 0), (2, 2, 1)]
+        asked = {command.switch: command.at for command in scenario.commands}
+        for name, brake in self.brakes.items():
+            if brake.torque is None:
+                continue
+            i, figures = joints.index(brake.joint), job.brake(name, rows)
+            table["torque"][:, i], table["holding_torque"][:, i] = (
+                figures["torque"],
+                figures["holding_torque"],
+            )
+            if not brake.engaged:
+                start = asked[name] + figures["delay"]
+                _fill_ramp(table["brake_ramp"][:, i], start, start + figures["rise"])
+
+    def _collect(self, table: Any, rows: slice, stops: Stops) -> None:
+        stops.status[rows], stops.position[rows] = "rest", table["q"]
+        stops.stop_time[rows] = table["joint_stop_time"].max(axis=1)
+        for name in ("joint_stop_time", "joint_travel", "tool_travel", "tool_displacement", "peak_torque"):
+            getattr(stops, name)[rows] = table[name]
+        for name, energy in stops.absorbed.items():
+            brake = self.brakes.get(name)
+            energy[rows] = table["absorbed"][:, stops.joints.index(brake.joint)] if brake else 0.0
+        for outcome, status in ((stepping.MOVING, "moving"), (stepping.LIMIT, "limit")):
+            stops._set_apart(rows.start + np.flatnonzero(table["outcome"] == outcome), status)

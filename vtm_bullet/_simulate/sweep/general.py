@@ -1,0 +1,109 @@
+"""The general path: one full run for each stop, summarised from its record."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..._common.errors import InputError, SimulationError
+from ..._common.values import Array
+from ..._mechanism.timeline import tick
+from ..._scenario.result import BASE_COLUMNS, Result
+from ..._scenario.scenario import Scenario
+from .job import Job
+from .stops import Stops
+from .tool import tool_points
+
+# Slower than this [rad/s, or m/s] is rounding error in a joint that is held.
+STILL = 1e-9
+
+
+def run_stops(jobs: Mapping[int, Job]) -> Stops:
+    """Return the summaries of jobs of one stop each. Their keys name them in an error."""
+    from ..run import simulate  # Imports numba, which a specialised sweep does without.
+
+    stops = Stops._blank(next(iter(jobs.values())).scenario, len(jobs), np.float64)
+    for k, (number, job) in enumerate(jobs.items()):
+        try:
+            scenario = job.variant(0)
+            result = simulate(scenario, engine="standalone", until_rest=True)
+        except (InputError, SimulationError) as error:
+            kind = InputError if isinstance(error, InputError) else SimulationError
+            raise kind(f"Stop {number}: {error}") from None
+        if any(event.kind == "limit" for event in result.events):
+            stops._set_apart(k, "limit")
+        elif result.rest_time is None:
+            stops._set_apart(k, "moving")
+        else:
+            _summarise(scenario, result, k, stops)
+    return stops
+
+
+def _summarise(scenario: Scenario, result: Result, k: int, stops: Stops) -> None:
+    time, q, v = _motion(result)
+    tool = _tool_path(scenario, q)
+    joints = slice(-len(result.joints), None)
+    stops.status[k], stops.position[k], stops.stop_time[k] = "rest", result.position[-1], result.rest_time
+    stops.joint_stop_time[k] = [
+        max(_still_since(time, speed), _last_slip_end(result, joint))
+        for joint, speed in zip(result.joints, v[:, joints].T, strict=True)
+    ]
+    stops.joint_travel[k] = _farthest(time, q[:, joints] - scenario.q, v[:, joints])
+    stops.tool_travel[k] = np.linalg.norm(np.diff(tool, axis=0), axis=1).sum()
+    stops.tool_displacement[k] = np.linalg.norm(tool[-1] - tool[0])
+    stops.peak_torque[k] = result.peak_torque
+    for name, energy in stops.absorbed.items():
+        energy[k] = result.absorbed[name]
+
+
+def _motion(result: Result) -> tuple[Array, Array, Array]:
+    """Return times, positions and velocities of the samples and of both sides of each event, in order."""
+    q, v = result.position, result.velocity
+    if result.base is not None:
+        pose = BASE_COLUMNS["orientation"].stop
+        q, v = np.hstack([result.base[:, :pose], q]), np.hstack([result.base[:, pose:], v])
+    sides = [
+        (e.time, e.position, side) for e in result.events for side in (e.velocity_before, e.velocity_after)
+    ]
+    time = np.append([side[0] for side in sides], result.time)
+    order = np.argsort(time, kind="stable")
+    q, v = np.vstack([*(side[1] for side in sides), q]), np.vstack([*(side[2] for side in sides), v])
+    return time[order], q[order], v[order]
+
+
+def _still_since(time: Array, speed: Array) -> float:
+    moving = np.flatnonzero(np.abs(speed) > STILL)
+    return float(time[min(moving[-1] + 1, len(time) - 1)]) if moving.size else 0.0
+
+
+def _last_slip_end(result: Result, joint: str) -> float:
+    """Return when a joint last stuck after moving, which it may have done too briefly for any sample."""
+    own = [event for event in result.events if event.joint == joint]
+    # A brake that closes on a joint at rest sticks at once, but ends no motion.
+    closings = [event.time for event in own if event.kind == "engage"]
+    sticks = [event.time for event in own if event.kind == "stick"]
+    return max((t for t in sticks if all(abs(t - each) > tick(t) for each in closings)), default=0.0)
+
+
+def _farthest(time: Array, offset: Array, v: Array) -> Array:
+    """Return the largest |offset| (n,), with the turning points that lie between two samples.
+
+    Friction changes sign at a turning point, so each side of it gets an acceleration of its own.
+    """
+    before, after, h = v[:-1], v[1:], np.diff(time)[:, None]
+    wait = np.zeros_like(before)
+    np.divide(2 * np.diff(offset, axis=0) - after * h, before - after, out=wait, where=before * after < 0)
+    turning = offset[:-1] + before * np.clip(wait, 0.0, h) / 2
+    return np.abs(np.vstack([offset, turning])).max(axis=0)
+
+
+def _tool_path(scenario: Scenario, q: Array) -> Array:
+    """Return the tool point (N, 3), in the root link's frame unless that floats."""
+    point = tool_points(scenario, q[:, -len(scenario.q) :]).T
+    if not scenario.base.floating:
+        return point
+    from scipy.spatial.transform import Rotation  # Slow to import, and few sweeps float.
+
+    turn = Rotation.from_quat(q[:, BASE_COLUMNS["orientation"]])
+    return q[:, BASE_COLUMNS["position"]] + turn.apply(point)

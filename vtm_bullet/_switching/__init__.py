@@ -1,1 +1,0 @@
-"""The state machine that turns commands into events, for both engines."""
