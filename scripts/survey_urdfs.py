@@ -21,6 +21,7 @@ import vtm_bullet as vtm
 from vtm_bullet._bullet.loading.readback import read_body
 from vtm_bullet._bullet.quiet import p, silenced
 from vtm_bullet._cli.main import main as command
+from vtm_bullet._model.model import robot_of
 
 FLOATING = vtm.Base(floating=True)
 
@@ -78,7 +79,9 @@ def survey(path: Path, client: int, *, meshes: bool) -> Outcome:
     if (expected := pinocchio_mass_matrix(path, model.joints, q)) is not None:
         outcome.pinocchio = difference(M, expected)
     if not meshes:
-        model = replace(model, _links=tuple(replace(k, visuals=(), collisions=()) for k in model._links))
+        robot = robot_of(model)
+        bare = tuple(replace(link, visuals=(), collisions=()) for link in robot.links)
+        model = vtm.Model(replace(robot, links=bare))
     try:
         with warnings.catch_warnings(record=True, action="always") as issued:
             body = vtm.load_urdf(model, fixed_base=False, client=client)

@@ -96,7 +96,7 @@ def moving(path, floating, brake, duration=0.5):
     lower, upper = np.clip(model.limits, -2, 2).T
     q = lower + (upper - lower) * rng.uniform(0.3, 0.7, len(lower))
     v = rng.normal(size=len(lower)) * np.minimum(1, upper - lower)
-    leaders = [joint.name for joint in model._movable if not joint.mimic]
+    leaders = [joint.name for joint in model._robot.movable if not joint.mimic]
     switches = {f"b{k}": brake(name) for k, name in enumerate(rng.choice(leaders, 3, replace=False).tolist())}
     twist = {"velocity": (0.3, 0, 1), "angular_velocity": (1, -1, 0.5)} if floating else {}
     return vtm.Scenario(

@@ -242,7 +242,9 @@ def test_a_saved_scenario_finds_its_meshes_again(tmp_path):
     write(tmp_path, URDF.replace("</link>", shape, 1), "meshed.urdf")
     path = write(tmp_path, "model: meshed.urdf\nduration: 1")
     scenario = vtm.Scenario.load(path, package_path=[mesh.parents[1]])
-    assert saved_and_loaded(scenario, tmp_path / "saved.yaml").model._links[0].collisions[0].mesh == mesh
+    assert (
+        saved_and_loaded(scenario, tmp_path / "saved.yaml").model._robot.links[0].collisions[0].mesh == mesh
+    )
 
 
 def test_a_bundled_model_is_saved_by_name_and_never_confused_with_a_file(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from estop.cases import LENGTH, MASS, ROTOR, lever
 
 import vtm_bullet as vtm
 from vtm_bullet._estop.report.summary import summary
+from vtm_bullet._scenario.scenario import tool_link
 
 REACTION, DELAY, RISE = 0.0171, 0.0313, 0.0207
 TOLERANCES = {
@@ -42,5 +43,5 @@ def result(study, **options):
 def path_of(scenario):
     """Return the tool's travel in an ordinary run."""
     run = vtm.simulate(scenario, engine="standalone")
-    origin, R = scenario.model.link_pose(scenario._tool, run.position)
+    origin, R = scenario.model.link_pose(tool_link(scenario), run.position)
     return np.linalg.norm(np.diff(origin + R @ scenario.tool_point, axis=0), axis=1).sum()

@@ -11,7 +11,7 @@ import vtm_bullet as vtm
 def test_each_is_clean_and_has_shapes(name):
     model = vtm.Model.from_urdf(name)
     assert not model.warnings
-    assert all(link.visuals for link in model._links)
+    assert all(link.visuals for link in model._robot.links)
 
 
 def test_the_pendulum_is_three_aluminium_bars():

@@ -59,7 +59,7 @@ def test_the_pose_is_that_of_the_root_links_frame(client):
 def test_a_pitch_of_90_degrees_loses_no_digits(tmp_path, client):
     path = edited(tmp_path, ('xyz="0.4 0 0" rpy="0 0 0"', 'xyz="0.4 0 0" rpy="0.3 1.5707963267 -0.8"'))
     seen = read_body(vtm.load_urdf(path, client=client), client).seen
-    assert seen.link_pose("upper", [0, 0])[1] == pytest.approx(
+    assert seen.link_pose("upper", np.zeros(2))[1] == pytest.approx(
         pin.rpy.rpyToMatrix(0.3, 1.5707963267, -0.8), abs=1e-14
     )
 
@@ -77,7 +77,7 @@ def test_limits_and_damping_stay_with_the_body(client):
 
     assert reported("mimic").limits.tolist() == [[-3, 3], [-3, 3]]
     assert np.isinf(reported("continuous_with_limit").limits).all()
-    (spin,) = reported("joint_damping")._movable
+    (spin,) = reported("joint_damping").movable
     assert (spin.damping, spin.friction) == (0.1, 0.05)
 
 
@@ -145,7 +145,7 @@ def test_a_singular_robot_is_named_and_can_still_be_stepped(tmp_path, client):
     with pytest.warns(vtm.ModelWarning) as issued:
         body = vtm.load_urdf(path, client=client)
     assert "singular mass matrix: no mass resists some motion of spin" in str(issued[-1].message)
-    M = read_body(body, client).seen.mass_matrix([0])
+    M = read_body(body, client).seen.mass_matrix(np.zeros(1))
     assert 0 < M[0, 0] < 1e-6
     assert M @ accelerations(body, client, [0], [1e-6]) == pytest.approx([1e-6])
 
@@ -155,7 +155,7 @@ def test_an_impossible_inertia_keeps_its_axes(tmp_path, client):
     with pytest.warns(vtm.ModelWarning, match="triangle"):
         reading = read_body(vtm.load_urdf(path, client=client), client)
     expected = [[0.02, 0.004, 0], [0.004, 0.03, 0], [0, 0, 0.09]]
-    assert np.array(reading.seen._links[1].inertia) == pytest.approx(np.array(expected), abs=1e-15)
+    assert np.array(reading.seen.links[1].inertia) == pytest.approx(np.array(expected), abs=1e-15)
 
 
 def test_contact_settings_and_colours_arrive(tmp_path, client):
@@ -246,7 +246,7 @@ def test_repeated_and_empty_names_are_told_apart():
 def test_a_reused_id_is_not_taken_for_our_body(client):
     body = vtm.load_urdf(TRAPS / "mimic.urdf", client=client)
     assert read_body(body, client).ours
-    assert read_body(body, client).described == vtm.Model.from_urdf(TRAPS / "mimic.urdf")
+    assert read_body(body, client).described == vtm.Model.from_urdf(TRAPS / "mimic.urdf")._robot
     p.removeBody(body, physicsClientId=client)
     with pytest.raises(vtm.InputError, match="removed"):
         read_body(body, client)
@@ -292,7 +292,7 @@ def test_a_users_body_is_traced_to_its_file_only_when_that_is_certain(tmp_path, 
     text = (TRAPS / "mimic.urdf").read_text()
     path = edited(tmp_path, text=text)
     body = p.loadURDF(str(path), flags=FROM_FILE, physicsClientId=client)
-    assert read_body(body, client).described._movable[1].mimic.multiplier == -2
+    assert read_body(body, client).described.movable[1].mimic.multiplier == -2
 
     twin = edited(tmp_path, ('"-2"', '"3"'), text=text, name="twin.urdf")
     p.loadURDF(str(twin), physicsClientId=client)

@@ -185,7 +185,7 @@ def test_doubtful_values_get_one_warning(tmp_path, old, new, cause, forbids_run)
     model = read(edited(tmp_path, (old, new)))
     (warning,) = model.warnings
     assert re.search(rf"robot\.urdf:\d+: .*{cause}", warning)
-    assert bool(model._defects) == forbids_run
+    assert bool(model._robot.defects) == forbids_run
 
 
 def test_an_impossible_inertia_is_kept(tmp_path):

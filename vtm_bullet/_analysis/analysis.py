@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .._common.errors import FieldError, InputError, choices, warn
 from .._common.progress import progress_bar
 from .._common.values import by_name
+from .._model.model import robot_of
 from .._scenario.scenario import Scenario
 from .result import Analysis, Verdict
 
@@ -91,8 +92,8 @@ def _from_scenario(scenario: Scenario, names: Sequence[str] | None) -> tuple[Sys
     if not scenario.actuated:
         problem = f"is empty. List the joints that have a motor. {choices('', scenario.model.joints)}"
         raise FieldError(("actuated",), problem)
-    if scenario.model._defects:
-        raise InputError(scenario.model._defects[0])
+    if robot_of(scenario.model).defects:
+        raise InputError(robot_of(scenario.model).defects[0])
     engaged = [name for name, switch in scenario.switches.items() if switch.engaged]
     known = scenario.regimes or {"start": engaged}
     robot = ScenarioSystem(scenario, {name: known[name] for name in _chosen(names, known)})

@@ -13,13 +13,12 @@ from scipy.linalg import null_space
 from .._common import values
 from .._common.errors import FieldError
 from .._common.values import Array
-from .._model.model import Model
-from .._model.switches import Brake
+from .._model.switches import is_friction_brake, restraint
 from .._physics.dynamics import BASE_V, dynamics, kinematics, potential_energy
 from .._physics.kernel import Work
 from .._physics.rows import fill_row
-from .._physics.tree import Row, Tree, interpreted
-from .._scenario.scenario import Scenario
+from .._physics.tree import ConstraintRow, Tree, interpreted
+from .._scenario.scenario import Scenario, equipped_robot
 from .geometry import System, traced
 from .vector_fields import Symbols, numpy_on_symbols
 
@@ -62,12 +61,12 @@ class ScenarioSystem:
 
     @numpy_on_symbols()
     def __init__(self, scenario: Scenario, regimes: Mapping[str, Sequence[str]]) -> None:
-        self._scenario, self._regimes, model = scenario, regimes, scenario._equipped
-        tree = model._tree(floating=scenario.base.floating)
+        self._scenario, self._regimes, robot = scenario, regimes, equipped_robot(scenario)
+        tree = robot.tree(floating=scenario.base.floating)
         axes = self._axes = ["xyz".index(axis) for axis in scenario.plane or "xyz"] if tree.floating else []
-        leaders, gears, offsets = _gearing(model)
+        leaders, gears, offsets = robot.coupling
         turns = ["heading"] if len(axes) == 2 else [f"turn_{'xyz'[k]}" for k in axes]
-        names = (*("xyz"[k] for k in axes), *turns, *(model.joints[j] for j in leaders))
+        names = (*("xyz"[k] for k in axes), *turns, *(robot.joint_names[j] for j in leaders))
         q, base = ca.SX.sym("q", len(names)), len(axes) + len(turns)
         joints = ca.sparsify(ca.DM(gears)) @ q[base:, 0] + offsets
         quaternion, spin, attitude = self._attitude(q[len(axes) : base, 0], q)
@@ -92,7 +91,7 @@ class ScenarioSystem:
             pose=pose,
             unit=np.where(lengths, _size(tree), 1.0),
             M=ca.cse(self._T.T @ M @ self._T),
-            forces={name: self._T[BASE_V + model.joints.index(name), :] for name in scenario.actuated},
+            forces={name: self._T[BASE_V + robot.joint_names.index(name), :] for name in scenario.actuated},
             constraints={name: ca.cse(J[part, :] @ self._T) for name, part in self._slices.items()},
         )
         self.notes = self._left_out() + self._about_plane()
@@ -100,10 +99,14 @@ class ScenarioSystem:
     def _run_kernels(self, tree: Tree, q: Symbols, configuration: Symbols) -> tuple[Work, Symbols, Symbols]:
         """Return the filled workspace, its M, and its J, which holds each regime's rows in turn."""
         scenario, self._slices = self._scenario, {}
-        rows: list[Row] = []
+        rows: list[ConstraintRow] = []
         for regime, names in self._regimes.items():
             first = len(rows)
-            rows += [row for name in names for row in scenario.switches[name]._rows(scenario._equipped)]
+            rows += [
+                row
+                for name in names
+                for row in restraint(scenario.switches[name], equipped_robot(scenario)).rows
+            ]
             self._slices[regime] = slice(first, len(rows))
         s = interpreted(tree, rows=rows)
         v = ca.SX.sym("v", s.columns)
@@ -136,17 +139,17 @@ class ScenarioSystem:
         return system.pose + system.unit * np.random.default_rng(2).uniform(-0.5, 0.5, (3, len(system.pose)))
 
     def _left_out(self) -> list[str]:
-        scenario, model = self._scenario, self._scenario._equipped
+        scenario, robot = self._scenario, equipped_robot(self._scenario)
         pull = max(np.abs(self._weight(q).full()[:, 0] * self.system.unit).max() for q in self._samples())
-        weight = model.mass * np.linalg.norm(scenario.gravity) * _size(model._tree(floating=False))
+        weight = robot.mass * np.linalg.norm(scenario.gravity) * _size(robot.tree())
         used = [scenario.switches[name] for names in self._regimes.values() for name in names]
         left_out = {
             "gravity": pull > 1e-9 * weight,
-            "joint damping": any(joint.damping for joint in model._movable),
-            "joint friction": any(joint.friction for joint in model._movable),
-            "joint limits": np.isfinite(model.limits).any(),
+            "joint damping": any(joint.damping for joint in robot.movable),
+            "joint friction": any(joint.friction for joint in robot.movable),
+            "joint limits": np.isfinite(robot.limits).any(),
             "the ground": scenario.ground is not None,
-            "the brakes' finite torque": any(isinstance(s, Brake) and s.torque is not None for s in used),
+            "the brakes' finite torque": any(map(is_friction_brake, used)),
         }
         found = [name for name, present in left_out.items() if present]
         return [f"The verdicts leave out: {', '.join(found)}."] if found else []
@@ -173,9 +176,9 @@ class ScenarioSystem:
         allowed = null_space(A, rcond=1e-9) if len(A) else np.eye(len(pose))
         v = T @ allowed @ random.normal(size=allowed.shape[1])
         M, bias, J, drift = (each.full() for each in self._motion(pose, v))
-        model, force = self._scenario._equipped, -bias[:, 0]
+        robot, force = equipped_robot(self._scenario), -bias[:, 0]
         for name in self._scenario.actuated:
-            column = BASE_V + model.joints.index(name)
+            column = BASE_V + robot.joint_names.index(name)
             force[column] += M[column, column] * random.normal()
         # Rows for the mimic joints: joint motions that no coordinate gives.
         geared = null_space(T[BASE_V:].T).T if len(T) > BASE_V else np.zeros((0, 0))
@@ -192,19 +195,6 @@ def _matrix(table: Any) -> Symbols:
     """Return a vector or matrix of an interpreted workspace as symbols."""
     entries = ca.SX(ca.vertcat(*table.ravel(order="F")))
     return ca.sparsify(ca.reshape(entries, len(table), table.shape[1] if table.ndim == 2 else 1))
-
-
-def _gearing(model: Model) -> tuple[list[int], Array, Array]:
-    """Return the joints that mimic none, and G and c with:  all positions = G (their positions) + c."""
-    n = len(model.joints)
-    follows, offsets = np.eye(n), np.zeros(n)
-    leaders = [j for j, joint in enumerate(model._movable) if not joint.mimic]
-    for j, joint in enumerate(model._movable):
-        if joint.mimic:
-            follows[j, model.joints.index(joint.mimic.joint)] -= joint.mimic.multiplier
-            offsets[j] = joint.mimic.offset
-    inverse = np.linalg.inv(follows).astype(np.float64)
-    return leaders, inverse[:, leaders], inverse @ offsets
 
 
 def _size(tree: Tree) -> float:

@@ -6,7 +6,7 @@ import secrets
 from numbers import Integral
 
 from .._common.errors import FieldError, SimulationError
-from .._model.model import Model
+from .._model.robot import Robot
 from .._physics.workspace import MAX_JOINTS as MAX_MOVABLE
 from .quiet import p
 
@@ -15,7 +15,7 @@ MAX_JOINTS = 127
 
 _KEY = "vtm-bullet"
 # PyBullet reuses client and body numbers, so the body itself carries a token to compare.
-_loaded: dict[tuple[int, int], tuple[bytes, Model]] = {}
+_loaded: dict[tuple[int, int], tuple[bytes, Robot]] = {}
 
 
 def require_connected(client: int) -> None:
@@ -42,34 +42,32 @@ def refresh_joint_info(client: int) -> None:
     p.syncUserData(physicsClientId=client)
 
 
-def size_warnings(model: Model) -> list[str]:
+def size_warnings(robot: Robot) -> list[str]:
     """Return why this model cannot be run, or not in PyBullet, if it is too large."""
-    name = model.source or model.name
-    if len(model.joints) > MAX_MOVABLE:
-        return [
-            f"{name} has {len(model.joints)} movable joints; the limit for a run is {MAX_MOVABLE}. Make some fixed."
-        ]
+    name = robot.source or robot.name
+    if (count := len(robot.movable)) > MAX_MOVABLE:
+        return [f"{name} has {count} movable joints; the limit for a run is {MAX_MOVABLE}. Make some fixed."]
     message = (
-        f"{name} has {len(model.links) - 1} joints, fixed ones included, and PyBullet "
+        f"{name} has {len(robot.link_names) - 1} joints, fixed ones included, and PyBullet "
         f"handles {MAX_JOINTS}. Delete frames that you do not need, or use the standalone engine."
     )
-    return [message] if len(model.links) - 1 > MAX_JOINTS else []
+    return [message] if len(robot.link_names) - 1 > MAX_JOINTS else []
 
 
-def remember(body: int, client: int, model: Model) -> None:
+def remember(body: int, client: int, robot: Robot) -> None:
     """Record that `body` was loaded from `model`."""
     token = secrets.token_hex(8)
     p.addUserData(body, _KEY, token, physicsClientId=client)
-    _loaded[client, body] = token.encode(), model
+    _loaded[client, body] = token.encode(), robot
 
 
-def recall(body: int, client: int) -> Model | None:
+def recall(body: int, client: int) -> Robot | None:
     """Return the model that `body` was loaded from, if `remember` saw this very body."""
     if (client, body) not in _loaded:
         return None
-    token, model = _loaded[client, body]
+    token, robot = _loaded[client, body]
     tag = p.getUserDataId(body, _KEY, physicsClientId=client)
-    return model if tag >= 0 and p.getUserData(tag, physicsClientId=client) == token else None
+    return robot if tag >= 0 and p.getUserData(tag, physicsClientId=client) == token else None
 
 
 KEY = "vtm_bullet.controller"

@@ -41,4 +41,16 @@ def silenced() -> Iterator[None]:
 with silenced():
     import pybullet as p
 
-__all__ = ["p", "silenced"]
+
+@contextmanager
+def own_client() -> Iterator[int]:
+    """Yield a world of our own, with no window."""
+    with silenced():
+        client = p.connect(p.DIRECT)
+    try:
+        yield client
+    finally:
+        p.disconnect(client)
+
+
+__all__ = ["own_client", "p", "silenced"]

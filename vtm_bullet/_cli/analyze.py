@@ -26,11 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Exit:
     """Print the verdicts. Whatever they are, the command is done."""
     from .._analysis.analysis import analyze
+    from .._model.model import robot_of
     from .._scenario.reader import naming_file
     from .._scenario.scenario import Scenario
 
     scenario = Scenario.load(arguments.scenario, package_path=arguments.package_path)
-    scenario.model._issue_warnings()
+    robot_of(scenario.model).issue_warnings()
     names = None if arguments.regimes is None else [name.strip() for name in arguments.regimes.split(",")]
     with naming_file(scenario):
         try:

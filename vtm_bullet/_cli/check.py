@@ -16,7 +16,7 @@ from .output import Exit, add_json_option, add_package_path_option, print_json, 
 
 if TYPE_CHECKING:
     from .._common.values import Array
-    from .._model.model import Model
+    from .._model.robot import Robot
     from .._model.switches import Switch
     from .._scenario.scenario import Scenario
 
@@ -73,13 +73,14 @@ def _robot(source: str, package_path: Sequence[str]) -> Checked:
     from .._model.singular import generic_pose
     from .._model.urdf.reader import read_urdf
 
-    model = read_urdf(source, package_path=package_path)
-    singular = [f"{model.source}: {each}" for each in _singular(model, generic_pose(model))]
-    warnings = [*model.warnings, *singular, *_pybullet_warnings(model)]
-    return Checked(_model_facts(model), lambda: check_text.print_model(model, model), warnings)
+    robot = read_urdf(source, package_path=package_path)
+    singular = [f"{robot.source}: {each}" for each in _singular(robot, generic_pose(robot))]
+    warnings = [*robot.warnings, *singular, *_pybullet_warnings(robot)]
+    return Checked(_robot_facts(robot), lambda: check_text.print_robot(robot, robot), warnings)
 
 
 def _scenario(source: str, package_path: Sequence[str]) -> Checked:
+    from .._model.model import robot_of
     from .._scenario.scenario import Scenario
 
     scenario = Scenario.load(source, package_path=package_path)
@@ -89,8 +90,8 @@ def _scenario(source: str, package_path: Sequence[str]) -> Checked:
         own.append(
             f"the run ends at {scenario.duration:g} s, before {missed}. Check the unit, or run longer."
         )
-    model = scenario.model
-    warnings = [*model.warnings, *(f"{scenario.source}: {each}" for each in own), *_pybullet_warnings(model)]
+    robot = robot_of(scenario.model)
+    warnings = [*robot.warnings, *(f"{scenario.source}: {each}" for each in own), *_pybullet_warnings(robot)]
     facts = _loaded_facts(scenario) | {"switches": list(scenario.switches), "duration": scenario.duration}
     return Checked(facts, lambda: check_text.print_scenario(scenario), warnings)
 
@@ -117,27 +118,32 @@ def _rig(source: str, package_path: Sequence[str]) -> Checked:
     return Checked({"switches": list(rig.switches or ())}, lambda: check_text.print_rig(rig), warnings)
 
 
-def _model_facts(model: Model) -> dict[str, Any]:
-    return {"name": model.name, "joints": model.joints, "links": model.links, "mass": model.mass}
+def _robot_facts(robot: Robot) -> dict[str, Any]:
+    return {"name": robot.name, "joints": robot.joint_names, "links": robot.link_names, "mass": robot.mass}
 
 
 def _loaded_facts(scenario: Scenario) -> dict[str, Any]:
-    return _model_facts(scenario.model) | {"payload": scenario.payload.mass if scenario.payload else 0.0}
+    from .._model.model import robot_of
+
+    return _robot_facts(robot_of(scenario.model)) | {
+        "payload": scenario.payload.mass if scenario.payload else 0.0
+    }
 
 
 def _motion_warnings(scenario: Scenario, switches: Mapping[str, Switch]) -> list[str]:
     from .._model.holding import weak_brakes
+    from .._scenario.scenario import equipped_robot
 
-    robot, base = scenario._equipped, scenario.base
+    robot, base = equipped_robot(scenario), scenario.base
     weak = weak_brakes(robot, switches, scenario.q, base, scenario.gravity)
     return weak + _singular(robot, scenario.q, floating=base.floating)
 
 
-def _singular(model: Model, q: Array, *, floating: bool = False) -> list[str]:
+def _singular(robot: Robot, q: Array, *, floating: bool = False) -> list[str]:
     from .._common.errors import listed
     from .._model.singular import singular_joints
 
-    if not (joints := singular_joints(model, q, floating=floating)):
+    if not (joints := singular_joints(robot, q, floating=floating)):
         return []
     return [
         f"the mass matrix is singular, which forbids a run: no mass resists some motion of {listed(joints)}. "
@@ -145,9 +151,9 @@ def _singular(model: Model, q: Array, *, floating: bool = False) -> list[str]:
     ]
 
 
-def _pybullet_warnings(model: Model) -> list[str]:
+def _pybullet_warnings(robot: Robot) -> list[str]:
     from .._bullet.bodies import size_warnings
     from .._bullet.loading.meshes import loadable_meshes, mesh_warnings
 
     with tempfile.TemporaryDirectory(prefix="vtm-bullet-") as folder:
-        return size_warnings(model) + mesh_warnings(loadable_meshes(model, Path(folder)))
+        return size_warnings(robot) + mesh_warnings(loadable_meshes(robot, Path(folder)))

@@ -9,24 +9,27 @@ from .output import print_table
 
 if TYPE_CHECKING:
     from .._estop.study.study import Study
-    from .._model.model import Model
     from .._model.parts import Joint
+    from .._model.robot import Robot
     from .._rig.settings import Settings
     from .._scenario.scenario import Scenario
 
 
-def print_model(model: Model, equipped: Model) -> None:
+def print_robot(robot: Robot, equipped: Robot) -> None:
     """Print a robot's size, and its joints as `equipped` has them: with a file's rotors and overrides."""
-    sizes = f"{_counted(len(model.joints), 'movable joint')}, {_counted(len(model.links), 'link')}"
-    print(f'{model.name}: {sizes}, {model.mass:.6g} kg, root link "{model.links[0]}"')
-    if model.joints:
+    sizes = f"{_counted(len(robot.joint_names), 'movable joint')}, {_counted(len(robot.link_names), 'link')}"
+    print(f'{robot.name}: {sizes}, {robot.mass:.6g} kg, root link "{robot.link_names[0]}"')
+    if robot.joint_names:
         print()
-        print_table(("joint", "type", "limits", "also"), map(_row, equipped._movable), align="<<<<")
+        print_table(("joint", "type", "limits", "also"), map(_row, equipped.movable), align="<<<<")
 
 
 def print_scenario(scenario: Scenario) -> None:
     """Print a scenario's robot, timing, payload and switches."""
-    print_model(scenario.model, scenario._equipped)
+    from .._model.model import robot_of
+    from .._scenario.scenario import equipped_robot
+
+    print_robot(robot_of(scenario.model), equipped_robot(scenario))
     timing = f"{scenario.duration:g} s in steps of {scenario.step * 1e3:g} ms"
     base = "floating" if scenario.base.floating else "fixed"
     print(f"\n{timing}, {base} base, {_counted(len(scenario.commands), 'command')}")
@@ -37,7 +40,10 @@ def print_scenario(scenario: Scenario) -> None:
 
 def print_study(study: Study) -> None:
     """Print a study's robot, stops, payload and brakes."""
-    print_model(study.model, study._standing._equipped)
+    from .._model.model import robot_of
+    from .._scenario.scenario import equipped_robot
+
+    print_robot(robot_of(study.model), equipped_robot(study._standing))
     stops = ", ".join(part for part in ("table", "program", "search") if getattr(study, part))
     categories = ", ".join(map(str, study.categories))
     print(f"\nstudy ({stops}): categories {categories}, reaction time {study.reaction_time * 1e3:g} ms")

@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 def _init(arguments: argparse.Namespace) -> Exit:
     from .._estop.study.template import template
-    from .._model.model import Model
+    from .._model.model import Model, robot_of
 
     if arguments.out or arguments.export or arguments.scheduler or arguments.checkpoint:
         raise InputError("--init only writes a study. Name its file in place of --out and the like.")
@@ -90,7 +90,7 @@ def _init(arguments: argparse.Namespace) -> Exit:
     model = Model.from_urdf(arguments.init, package_path=arguments.package_path)
     if not model.joints:
         raise InputError(f"{model.source} has no movable joint, so there is nothing to stop.")
-    write_text(file, template(model, file))
+    write_text(file, template(robot_of(model), file))
     for warning in model.warnings:
         print_warning(warning)
     if arguments.json:

@@ -60,12 +60,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Run the scenario. If the rig trips, the run so far is still saved and printed."""
+    from .._model.model import robot_of
     from .._scenario.reader import naming_file
     from .._simulate.run import simulate
 
     _check_options(arguments)
     scenario, rig = _scenario(arguments), _rig(arguments)
-    scenario.model._issue_warnings()
+    robot_of(scenario.model).issue_warnings()
     options = {key: getattr(arguments, key) for key in ("engine", "record_every", "until_rest")}
     try:
         with naming_file(scenario):

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._plots.playback import tool_gap
 from .._scenario.result import Event, Result
-from .._scenario.scenario import Scenario
 from .output import print_table
 
 MAX_EVENTS = 40
@@ -17,6 +16,8 @@ NOISE = 1e-7  # What is below this share of the run's largest value is shown as 
 
 def print_run(scenario: Scenario, result: Result, naive: Result | None) -> None:
     """Print the events, where the joints end, and how far from there the naive rule ends."""
+    from .._scenario.scenario import tool_link
+
     if result.events:
         header = ("time [s]", "commanded", "event", "switch", "joint", "impulse", "energy lost [J]")
         largest = abs(result.momentum).max(initial=0), result.kinetic_energy.max()
@@ -38,7 +39,7 @@ def print_run(scenario: Scenario, result: Result, naive: Result | None) -> None:
         print(f"The switches absorbed {absorbed:z.6g} J.")
     if naive is not None:
         gap = 1000 * tool_gap(scenario, result, naive)
-        print(f"With the naive rule the tool ({scenario._tool}) ends {gap:.1f} mm away.")
+        print(f"With the naive rule the tool ({tool_link(scenario)}) ends {gap:.1f} mm away.")
         if all(np.allclose(e.velocity_before, e.velocity_after, 0, NOISE) for e in result.events):
             print("The rules differ only where a speed jumps, as at an ideal lock. None does in this run.")
 

@@ -47,9 +47,9 @@ class ModelWarning(UserWarning):
     """Something about the robot or its world may spoil the result."""
 
 
-def warn(message: str) -> None:
-    """Issue a `ModelWarning` on behalf of the caller's caller."""
-    warnings.warn(message, ModelWarning, stacklevel=3)
+def warn(message: str, *, depth: int = 1) -> None:
+    """Issue a `ModelWarning` on behalf of the code that is `depth` calls above the caller."""
+    warnings.warn(message, ModelWarning, stacklevel=2 + depth)
 
 
 def choices(name: object, valid: Iterable[str], *, most: int = 12) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .errors import FieldError
 
 Array = NDArray[np.float64]
+Amount = TypeVar("Amount", float, Array)
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
@@ -90,7 +91,7 @@ def flag(value: Any, *path: str | int) -> bool:
     return bool(value)
 
 
-def settle(frozen: object, **values: Any) -> None:
+def store(frozen: object, **values: Any) -> None:
     """Store checked values on a frozen dataclass, from its `__post_init__`."""
     for name, value in values.items():
         object.__setattr__(frozen, name, value)

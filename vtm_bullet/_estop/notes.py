@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._model.model import robot_of
+from .._scenario.scenario import tool_link
 from .._simulate.run import simulate
 from .stops.ramp import weakest_drive
 from .stops.rows import FLAGS, Row
@@ -22,7 +24,7 @@ SPEED_SLACK = 1.02
 
 def notes(study: Study) -> list[str]:
     """Return the cautions that apply to this study, the gravest first."""
-    joints = {joint.name: joint for joint in study.model._movable}
+    joints = {joint.name: joint for joint in robot_of(study.model).movable}
     driven = {name: study._axis(name) for name in study._driven}
     about_joints = {
         IDEAL: ideal_locks(study),
@@ -94,18 +96,20 @@ def ideal_locks(study: Study) -> list[str]:
 
 def _about_tool(study: Study) -> list[str]:
     """Say so if the point whose travel is reported is plainly not the arm's outermost."""
-    model, tool, payload = study.model, study._standing._tool, study.payload
-    body, parents = model._frame(tool).body, model._tree(floating=False).parent
+    model, tool, payload = robot_of(study.model), tool_link(study._standing), study.payload
+    body, parents = model.frame(tool).body, model.tree().parent
     found = []
     # Joint j carries body j + 1.
-    beyond = [name for j, name in enumerate(model.joints) if parents[j + 1] == body and name in study._driven]
+    beyond = [
+        name for j, name in enumerate(model.joint_names) if parents[j + 1] == body and name in study._driven
+    ]
     if beyond:
         found.append(
             f"The tool point is on {tool}, and the arm goes on through {', '.join(beyond)}. What lies beyond may "
             "travel farther: name the last link as tool."
         )
     # A body's z is its joint's axis.
-    last, (x, y, _) = model._movable[body - 1], model._frame(tool).point(study.tool_point)
+    last, (x, y, _) = model.movable[body - 1], model.frame(tool).point(study.tool_point)
     if last.name in study._main_axes and last.kind != "prismatic" and np.hypot(x, y) < 1e-9:
         found.append(
             f"The tool point lies on the axis of {last.name}, so the swing of {tool} is not in the tool's travel. "
@@ -124,7 +128,7 @@ def _about_zones(study: Study) -> list[str]:
     zones = study.program.keep_out if study.program else {}
     found = [
         f"The zone {name} is not checked against {', '.join(zone.ignore)}"
-        + (", nor against the tool." if study._standing._tool in zone.ignore else ".")
+        + (", nor against the tool." if tool_link(study._standing) in zone.ignore else ".")
         for name, zone in zones.items()
         if zone.ignore
     ]

@@ -10,7 +10,7 @@ from .._common import values
 from .._common.errors import FieldError, InputError, choices, warn
 from .._common.files import PathLike
 from .._common.progress import progress_bar
-from .._mechanism.soundness import require_sound
+from .._model.model import robot_of
 from .._model.singular import generic_pose, singular_joints
 from .._scenario.scenario import Scenario
 from .cell.separation import Distances, distances
@@ -119,7 +119,7 @@ def estop(
     for message in study.model.warnings:
         warn(message)
     digests = hashes(study)  # Now, since a file may be edited during the run.
-    require_sound(study.model)
+    robot_of(study.model).require_sound()
     with study._locating():
         _require_inertia(arm)
         in_table = table_stops(arm) if study.table else []

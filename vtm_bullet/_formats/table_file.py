@@ -49,7 +49,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """A header and its rows. A column is parsed when it is asked for, so the others may hold text."""
 
     file: Path
@@ -167,7 +167,7 @@ class Table:
         return rows
 
 
-def read_table(path: PathLike, *, limit: int = MAX_BYTES) -> Table:
+def read_table(path: PathLike, *, limit: int = MAX_BYTES) -> CsvTable:
     """Read a table with a header and two or more columns, parted by commas, semicolons, tabs or spaces."""
     text = io.StringIO(read_text(path, limit=limit)).readlines()
     if long := next((k for k, line in enumerate(text, 1) if len(line) > MAX_LINE), None):
@@ -181,7 +181,7 @@ def read_table(path: PathLike, *, limit: int = MAX_BYTES) -> Table:
             top = list(_split((line.replace('"', "") for line in text[:MAX_TITLE_ROWS]), delimiter, 0))
         if header := _header(top):
             line, start, columns = header
-            return Table(Path(path), line, columns, delimiter, start, text)
+            return CsvTable(Path(path), line, columns, delimiter, start, text)
     raise InputError(
         f"{path}:1: no header with rows of two or more plain numbers under it was found. "
         'Name the columns in a row above the numbers, such as "time [s], torque [Nm]".'

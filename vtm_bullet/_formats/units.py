@@ -8,12 +8,9 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
 
 from .._common.errors import FieldError, choices
-from .._common.values import MAX_MAGNITUDE, Array
-
-Amount = TypeVar("Amount", float, Array)
+from .._common.values import MAX_MAGNITUDE, Amount
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _QUANTITY = re.compile(rf"({NUMBER})\s*(.*)", re.DOTALL)

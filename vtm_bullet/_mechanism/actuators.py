@@ -8,9 +8,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from .._common.errors import InputError
-from .._model.drives import Drive, TorqueTable, Track
-from .._model.model import Model
-from .._model.switches import Brake, Switch
+from .._model.drives import Drive, TorqueTable, Track, pieces
+from .._model.robot import Robot
+from .._model.switches import Brake, Switch, holding_torque
 from .._physics.dynamics import BASE_V
 from .._physics.steppers import NOW
 from .._physics.workspace import MAX_BRAKES, Workspace
@@ -22,7 +22,7 @@ UNLIMITED = 1e100
 class Brakes:
     """The brakes that have a torque. Each has a slot in the workspace, and a level from 0 to 1."""
 
-    def __init__(self, s: Workspace, model: Model, switches: Mapping[str, Switch]) -> None:
+    def __init__(self, s: Workspace, robot: Robot, switches: Mapping[str, Switch]) -> None:
         self._s = s
         self.real = {
             name: each
@@ -32,13 +32,13 @@ class Brakes:
         if len(self.real) > MAX_BRAKES:
             raise InputError(f"There are {len(self.real)} brakes with a torque; the limit is {MAX_BRAKES}.")
         self.slot = {name: b for b, name in enumerate(self.real)}
-        self.joint = {name: model.joints.index(brake.joint) for name, brake in self.real.items()}
+        self.joint = {name: robot.joint_names.index(brake.joint) for name, brake in self.real.items()}
         self.full_at: dict[str, float] = {}  # for those that act
         s.brakes = len(self.real)
         for name, brake in self.real.items():
             b = self.slot[name]
             s.brake_column[b] = BASE_V + self.joint[name]
-            s.brake_torque[b], s.brake_holding[b] = brake.torque, brake._holding
+            s.brake_torque[b], s.brake_holding[b] = brake.torque, holding_torque(brake)
             curve = brake.speed_curve or ((0.0, 1.0),)
             s.curve_points[b] = len(curve)
             s.curve_speed[b, : len(curve)], s.curve_share[b, : len(curve)] = zip(*curve, strict=True)
@@ -63,7 +63,7 @@ class Brakes:
     def closed_joints(self, now: float) -> set[int]:
         """Return the joints on which a working brake is full."""
         full = (name for name, full_at in self.full_at.items() if full_at <= now + tick(now))
-        return {self.joint[name] for name in full if self.real[name]._holding > 0}
+        return {self.joint[name] for name in full if holding_torque(self.real[name]) > 0}
 
     def on(self, joint: int) -> str | None:
         """Return the first of the brakes that act on a joint."""
@@ -78,15 +78,15 @@ class Brakes:
 class Drives:
     """The joints' drives."""
 
-    def __init__(self, s: Workspace, model: Model, drives: Mapping[str, Drive]) -> None:
+    def __init__(self, s: Workspace, robot: Robot, drives: Mapping[str, Drive]) -> None:
         self._s = s
         self._drives = {
-            model.joints.index(name): each
+            robot.joint_names.index(name): each
             if isinstance(each, TorqueTable | Track)
             else TorqueTable([0], [each])
             for name, each in drives.items()
         }
-        self.tracked = np.zeros(len(model.joints), dtype=bool)
+        self.tracked = np.zeros(len(robot.joint_names), dtype=bool)
         for j, drive in self._drives.items():
             s.driven[BASE_V + j] = isinstance(drive, TorqueTable)
             if isinstance(drive, Track):
@@ -108,7 +108,7 @@ class Drives:
                 if not self.tracked[j]:
                     continue
                 soonest = min(soonest, until)
-            starts, coefficients = drive._pieces
+            starts, coefficients = pieces(drive)
             k = int(starts.searchsorted(moment, side="right"))
             s.piece_start[BASE_V + j], s.piece[BASE_V + j] = starts[k - 1], coefficients[k - 1]
             if k < len(starts):

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._common.errors import InputError, warn
 from .._common.values import Array
-from .._model.model import Model
+from .._model.robot import Robot
 from .._physics.dynamics import BASE_Q
 from .._physics.rows import WORLD
-from .._physics.tree import BodyRow, JointRow, Row, load_row
+from .._physics.tree import BodyRow, ConstraintRow, JointRow, load_row
 from .._physics.workspace import MAX_IDEAL_ROWS, Workspace
 from .jams import jammed_joints
 
@@ -20,7 +20,7 @@ class Hold(NamedTuple):
     """A row, and what it holds: a point and three axes in the other body's frame (4, 3), or a position at [0, 0]."""
 
     switch: str | None  # None for a mimic joint
-    row: Row
+    row: ConstraintRow
     anchor: Array
     implied: bool = False  # by the switch at a singular pose: see `jams.py`
 
@@ -28,17 +28,17 @@ class Hold(NamedTuple):
 class Holds:
     """Keeps the first group of a workspace's rows."""
 
-    def __init__(self, s: Workspace, model: Model) -> None:
-        self._s, self._joints = s, model.joints
+    def __init__(self, s: Workspace, robot: Robot) -> None:
+        self._s, self._joints = s, robot.joint_names
         self.active: list[Hold] = []  # a new list at each change
-        self.locked = np.zeros(len(model.joints), dtype=bool)
-        for j, joint in enumerate(model._movable):
+        self.locked = np.zeros(len(robot.joint_names), dtype=bool)
+        for j, joint in enumerate(robot.movable):
             if joint.mimic:
-                row = JointRow(j, model.joints.index(joint.mimic.joint), joint.mimic.multiplier)
+                row = JointRow(j, robot.joint_names.index(joint.mimic.joint), joint.mimic.multiplier)
                 self.active.append(Hold(None, row, np.full((4, 3), joint.mimic.offset)))
         self._load()
 
-    def engage(self, switch: str, rows: list[Row]) -> None:
+    def engage(self, switch: str, rows: list[ConstraintRow]) -> None:
         """Add a switch's rows at the pose of the last evaluation."""
         self._set([*self.active, *(Hold(switch, row, self._anchor(row)) for row in rows)])
 
@@ -76,7 +76,7 @@ class Holds:
                 return hold
         return None
 
-    def _anchor(self, row: Row) -> Array:
+    def _anchor(self, row: ConstraintRow) -> Array:
         s = self._s
         if isinstance(row, JointRow):
             q = s.position[BASE_Q:]

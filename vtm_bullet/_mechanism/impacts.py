@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._common.values import Array
-from .._model.model import Model
+from .._model.robot import Robot
 from .._physics.dynamics import BASE_Q, BASE_V
 from .._physics.integrator import REST_SPEED
 from .._physics.jump import catch, least_norm_impulse
@@ -26,15 +26,15 @@ class Outcome(NamedTuple):
     on_limits: Array
 
 
-class Limits:
+class JointLimits:
     """The joints' limits, and the jumps that they take part in."""
 
-    def __init__(self, s: Workspace, model: Model) -> None:
+    def __init__(self, s: Workspace, robot: Robot) -> None:
         self._s = s
-        self.lower, self.upper = model.limits.T
-        self.restitution = np.array([joint.restitution for joint in model._movable])
+        self.lower, self.upper = robot.limits.T
+        self.restitution = np.array([joint.restitution for joint in robot.movable])
         # The joints whose limit another solver holds for this step. What is left of their impacts is its noise.
-        self.carried = np.zeros(len(model.joints), dtype=bool)
+        self.carried = np.zeros(len(robot.joint_names), dtype=bool)
         self._q, self._v = s.position[BASE_Q:], s.velocity[BASE_V:]
 
     def touching(self) -> tuple[Mask, Mask]:

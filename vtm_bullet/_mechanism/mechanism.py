@@ -12,8 +12,8 @@ from .._common.errors import FieldError, SimulationError, choices
 from .._common.values import Array, Vector
 from .._model.commands import Command, checked_command
 from .._model.drives import Drive
-from .._model.model import Model
-from .._model.switches import Brake, Switch
+from .._model.robot import Robot
+from .._model.switches import Brake, Switch, holding_torque, restraint
 from .._physics.dynamics import BASE_Q, BASE_V
 from .._physics.integrator import DIVERGED, FIRED, REACHED, SINGULAR, UNFINISHED, tolerance_for
 from .._physics.tree import load_tree
@@ -22,8 +22,8 @@ from . import friction
 from .actuators import Brakes, Drives
 from .events import Events
 from .holds import Holds
-from .impacts import Limits
-from .soundness import require_inertia, require_sound
+from .impacts import JointLimits
+from .soundness import require_inertia
 from .timeline import Change, Timeline, tick
 from .watches import Watches, is_met
 
@@ -43,7 +43,7 @@ class Mechanism:
 
     def __init__(
         self,
-        model: Model,
+        robot: Robot,
         switches: Mapping[str, Switch],
         *,
         floating: bool,
@@ -56,26 +56,26 @@ class Mechanism:
     ) -> None:
         if rule not in RULES:
             raise FieldError(("rule",), f"is {rule!r}. {choices(rule, RULES)}")
-        require_sound(model)
-        self.model, self.switches, self.floating, self.rule = model, switches, floating, rule
-        self.s = s = Workspace(model._tree(floating=floating))
+        robot.require_sound()
+        self.robot, self.switches, self.floating, self.rule = robot, switches, floating, rule
+        self.s = s = Workspace(robot.tree(floating=floating))
         s.position[:], s.velocity[:], s.gravity[:], s.rest_since = position, velocity, gravity, -1.0
         self.set_step(step)
         self.timeline = Timeline(switches)
         self.requested, self.issued = self.timeline.requested, self.timeline.issued
         self.external, self.planned = self.timeline.external, self.timeline.planned
         self.cancel_commands = self.timeline.cancel_commands
-        self.holds, self.brakes = Holds(s, model), Brakes(s, model, switches)
+        self.holds, self.brakes = Holds(s, robot), Brakes(s, robot, switches)
         self.acting = dict.fromkeys(switches, False)
-        self.events = Events(s, model.joints)
+        self.events = Events(s, robot.joint_names)
         self.version = 0  # rises whenever the equations of motion may have changed
         self.next_time = math.inf
-        self._drives, self._watches = Drives(s, model, drives), Watches(s)
+        self._drives, self._watches = Drives(s, robot, drives), Watches(s)
         self._load_joints()
-        self.held = np.zeros(len(model.joints), dtype=bool)
+        self.held = np.zeros(len(robot.joint_names), dtype=bool)
         self._stuck = (s.velocity[BASE_V:] == 0) & self._rubbing()
         s.refresh()
-        require_inertia(s, model)
+        require_inertia(s, robot)
         for name, switch in switches.items():
             if switch.engaged:
                 self._change(Change(0.0, 0, name, True, 0.0), at_once=True)
@@ -108,18 +108,18 @@ class Mechanism:
         self.s.step = self.s.substep = step
         self.s.tolerance = tolerance_for(step)
 
-    def set_model(self, model: Model) -> None:
+    def set_robot(self, robot: Robot) -> None:
         """Go on with other masses, damping or limits on the same tree."""
-        self.model = model
-        load_tree(self.s, model._tree(floating=self.floating))
+        self.robot = robot
+        load_tree(self.s, robot.tree(floating=self.floating))
         self._load_joints()
         self.s.refresh()
-        require_inertia(self.s, model)
+        require_inertia(self.s, robot)
         self.settle()
 
     def schedule(self, given: Any) -> None:
         """Add a command. It is carried out by `advance`."""
-        command = checked_command(given, self.switches, self.model)
+        command = checked_command(given, self.switches, self.robot)
         if command.at < self.time - tick(self.time):
             raise FieldError(
                 ("at",), f"is {command.at:g} s, but the time is {self.time:g} s. Give a later time."
@@ -156,7 +156,7 @@ class Mechanism:
             if status != UNFINISHED:
                 self.settle()
         s.refresh()
-        require_inertia(s, self.model)
+        require_inertia(s, self.robot)
         raise SimulationError(
             f"At {self.time:.6g} s the motion cannot be followed: it runs away or switches without end "
             f"(the highest speed is {np.abs(s.velocity).max():.3g}). Check the torques, inertias and switches."
@@ -203,17 +203,17 @@ class Mechanism:
         self.settle()
 
     def _load_joints(self) -> None:
-        s, joints = self.s, self.model._movable
+        s, joints = self.s, self.robot.movable
         s.damping[BASE_V : s.columns] = [joint.damping for joint in joints]
         s.friction[BASE_V : s.columns] = [joint.friction for joint in joints]
         s.damped = any(joint.damping for joint in joints)
-        self.limits = Limits(s, self.model)
+        self.limits = JointLimits(s, self.robot)
 
     def _rubbing(self) -> friction.Mask:
         """Return the joints on which friction or a real brake acts, and no lock."""
         rubbing = self.s.friction[BASE_V : self.s.columns] > 0
         for name in self.brakes.full_at:
-            rubbing[self.brakes.joint[name]] |= self.brakes.real[name]._holding > 0
+            rubbing[self.brakes.joint[name]] |= holding_torque(self.brakes.real[name]) > 0
         return rubbing & ~self.holds.locked
 
     def _carry_out_changes(self) -> bool:
@@ -226,7 +226,7 @@ class Mechanism:
 
     def _change(self, change: Change, *, at_once: bool = False) -> None:
         name, switch = change.switch, self.switches[change.switch]
-        rows, before, impulse = switch._rows(self.model), None, None
+        rows, before, impulse = list(restraint(switch, self.robot).rows), None, None
         self.acting[name] = change.engage
         self.s.refresh()
         if name in self.brakes.real:
@@ -259,7 +259,7 @@ class Mechanism:
 
     def _is_met(self, command: Command) -> bool:
         assert command.when is not None
-        j = self.model.joints.index(command.when.joint)
+        j = self.robot.joint_names.index(command.when.joint)
         return is_met(command.when, self.s.position[BASE_Q + j], self.s.velocity[BASE_V + j])
 
     def _strike_limits(self) -> bool:
@@ -301,5 +301,5 @@ class Mechanism:
                     watches.velocity(j, math.copysign(1.0, s.velocity[BASE_V + j] - level), level)
         for command in self.timeline.watched:
             assert command.when is not None
-            watches.condition(self.model.joints.index(command.when.joint), command.when)
+            watches.condition(self.robot.joint_names.index(command.when.joint), command.when)
         watches.load()

@@ -15,13 +15,13 @@ from .mechanism import Mechanism
 BLOCK = 1024
 
 
-class Record:
+class Recorder:
     """Keeps the start, every `every`-th step (none if 0) and the present."""
 
     def __init__(self, mechanism: Mechanism, every: int) -> None:
         self._mechanism, self._every, self._steps = mechanism, values.count(every, "record_every"), 0
         base = BASE_Q + BASE_V if mechanism.floating else 0
-        self._sample = mechanism.s.sample[: 3 + 5 * len(mechanism.model.joints) + base]
+        self._sample = mechanism.s.sample[: 3 + 5 * len(mechanism.robot.joint_names) + base]
         # Blocks, so that growing never copies what is there.
         self._blocks = [np.empty((BLOCK, len(self._sample)))]
         self._filled = 0
@@ -45,12 +45,12 @@ class Record:
         kept = [*self._blocks[:-1], self._blocks[-1][: self._filled]]
         if kept[-1][-1, 0] < self._sample[0]:
             kept.append(self._sample[None])
-        n = len(mechanism.model.joints)
+        n = len(mechanism.robot.joint_names)
         widths = np.cumsum([1, 1, 1, n, n, n, n, n])
         time, kinetic, potential, q, v, momentum, drive, brake, base = np.hsplit(np.vstack(kept), widths)
         return Result(
-            joints=mechanism.model.joints,
-            prismatic=tuple(joint.name for joint in mechanism.model._movable if joint.kind == "prismatic"),
+            joints=mechanism.robot.joint_names,
+            prismatic=tuple(joint.name for joint in mechanism.robot.movable if joint.kind == "prismatic"),
             engine=engine,
             rule=mechanism.rule,
             time=time[:, 0],

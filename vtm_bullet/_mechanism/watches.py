@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from .._common.errors import InputError
-from .._model.commands import Condition
+from .._model.commands import Condition, threshold
 from .._physics.dynamics import BASE_Q, BASE_V
 from .._physics.workspace import MAX_WATCHES, Workspace
 
@@ -31,7 +31,7 @@ class Watches:
 
     def condition(self, joint: int, condition: Condition) -> None:
         """Watch for a condition that is false now to come true."""
-        test, level = condition._test
+        test, level = threshold(condition)
         if test.startswith("position"):
             self.position(joint, -1.0 if test == "position_above" else 1.0, level)
         elif test == "speed_above":
@@ -54,6 +54,6 @@ class Watches:
 
 def is_met(condition: Condition, position: float, velocity: float) -> bool:
     """Return whether a joint is at or beyond the condition's threshold."""
-    test, level = condition._test
+    test, level = threshold(condition)
     value = position if test.startswith("position") else abs(velocity)
     return value >= level if test.endswith("above") else value <= level

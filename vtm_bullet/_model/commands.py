@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from .._common import values
 from .._common.errors import FieldError, choices
-from .model import Model
+from .robot import Robot
 
 ACTIONS = ("engage", "release")
 TESTS = ("position_above", "position_below", "speed_above", "speed_below")
@@ -30,12 +30,13 @@ class Condition:
         if len(given) != 1:
             raise FieldError(("joint",), f"needs exactly one threshold beside it: {', '.join(TESTS)}.")
         test = given[0]
-        threshold = values.number(getattr(self, test), test, positive=test.startswith("speed"))
-        values.settle(self, **{test: threshold})
+        level = values.number(getattr(self, test), test, positive=test.startswith("speed"))
+        values.store(self, **{test: level})
 
-    @property
-    def _test(self) -> tuple[str, float]:
-        return next((test, getattr(self, test)) for test in TESTS if getattr(self, test) is not None)
+
+def threshold(condition: Condition) -> tuple[str, float]:
+    """Return which of `TESTS` a condition makes, and at what level."""
+    return next((test, getattr(condition, test)) for test in TESTS if getattr(condition, test) is not None)
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ class Command:
     when: Condition | None = None
 
     def __post_init__(self) -> None:
-        values.settle(self, at=values.number(self.at, "at", least=0))
+        values.store(self, at=values.number(self.at, "at", least=0))
         if self.action not in ACTIONS:
             raise FieldError(("action",), f"is {self.action!r}. {choices(self.action, ACTIONS)}")
         if not isinstance(self.when, Condition | None):
             raise FieldError(("when",), f'is {self.when!r}. Give Condition("joint", position_above=...).')
 
 
-def checked_command(given: Any, switches: Mapping[str, object], model: Model) -> Command:
+def checked_command(given: Any, switches: Mapping[str, object], robot: Robot) -> Command:
     """Return a `Command` from itself or from (at, action, switch), after checking the names in it."""
     if isinstance(given, list | tuple) and len(given) == 3:
         given = Command(*given)
@@ -66,5 +67,5 @@ def checked_command(given: Any, switches: Mapping[str, object], model: Model) ->
         problem = f'names "{given.switch}", which is not a switch. {choices(given.switch, switches)}'
         raise FieldError((given.action,), problem)
     if given.when:
-        model._joint_index(given.when.joint, "when", "joint")
+        robot.joint_index(given.when.joint, "when", "joint")
     return given

@@ -39,7 +39,7 @@ class TorqueTable:
 
     def __post_init__(self) -> None:
         times = _times(self.times, steps=True)
-        values.settle(self, times=times, torques=_column(self.torques, times, "torques"))
+        values.store(self, times=times, torques=_column(self.torques, times, "torques"))
         if self.interpolation not in INTERPOLATIONS:
             problem = f"is {self.interpolation!r}. {choices(self.interpolation, INTERPOLATIONS)}"
             raise FieldError(("interpolation",), problem)
@@ -84,13 +84,13 @@ class Track:
 
     def __post_init__(self) -> None:
         times = _times(self.times, steps=False)
-        values.settle(self, times=times, bandwidth=values.number(self.bandwidth, "bandwidth", least=0))
+        values.store(self, times=times, bandwidth=values.number(self.bandwidth, "bandwidth", least=0))
         for name in ("positions", "velocities", "accelerations"):
             if getattr(self, name) is not None or name == "positions":
-                values.settle(self, **{name: _column(getattr(self, name), times, name)})
+                values.store(self, **{name: _column(getattr(self, name), times, name)})
         for name in ("torque_limit", "until"):
             if getattr(self, name) is not None:
-                values.settle(self, **{name: values.number(getattr(self, name), name, least=0)})
+                values.store(self, **{name: values.number(getattr(self, name), name, least=0)})
         if self.accelerations is not None and self.velocities is None:
             raise FieldError(("accelerations",), "are given without velocities. Give both.")
 
@@ -106,6 +106,11 @@ class Track:
 
 
 Drive = float | TorqueTable | Track
+
+
+def pieces(drive: TorqueTable | Track) -> Pieces:
+    """Return a drive's torque or reference as polynomials in time."""
+    return drive._pieces  # noqa: SLF001
 
 
 def _times(given: Any, *, steps: bool) -> tuple[float, ...]:

@@ -13,9 +13,9 @@ from .._common import values
 from .._common.errors import FieldError
 from .._common.values import by_name
 from .lumping import combine
-from .model import Model
 from .mounting import Payload
 from .parts import Link, as_matrix
+from .robot import Robot
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,29 +38,30 @@ class Equipment:
     restitution: Mapping[str, float] = field(default_factory=dict)
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
-    def _fitted_to(self, model: Model) -> Model:
-        """Return `model` with all of this built in."""
-        changes: dict[str, dict[str, Any]] = {name: {} for name in model.joints}
-        for setting in ("rotor_inertia", "damping", "friction", "restitution", "limits"):
-            for name, value in by_name(getattr(self, setting), setting).items():
-                model._joint_index(name, setting, name)
-                if setting == "limits":
-                    changes[name].update(_limits(value, name))
-                else:
-                    most = 1.0 if setting == "restitution" else math.inf
-                    changes[name][setting] = values.number(value, setting, name, least=0, most=most)
-        links = [
-            replace(link, joint=replace(link.joint, **changes[link.joint.name]))
-            if link.joint and changes.get(link.joint.name)
-            else link
-            for link in model._links
-        ]
-        if self.payload is not None:
-            if not isinstance(self.payload, Payload):
-                raise FieldError(("payload",), f'is {self.payload!r}. Give Payload("link", mass=...).')
-            index = model._link_index(self.payload.link, "payload", "link")
-            links[index] = _loaded(links[index], self.payload)
-        return replace(model, _links=tuple(links))
+
+def equip(robot: Robot, equipment: Equipment) -> Robot:
+    """Return `robot` with the equipment built in."""
+    changes: dict[str, dict[str, Any]] = {name: {} for name in robot.joint_names}
+    for setting in ("rotor_inertia", "damping", "friction", "restitution", "limits"):
+        for name, value in by_name(getattr(equipment, setting), setting).items():
+            robot.joint_index(name, setting, name)
+            if setting == "limits":
+                changes[name].update(_limits(value, name))
+            else:
+                most = 1.0 if setting == "restitution" else math.inf
+                changes[name][setting] = values.number(value, setting, name, least=0, most=most)
+    links = [
+        replace(link, joint=replace(link.joint, **changes[link.joint.name]))
+        if link.joint and changes.get(link.joint.name)
+        else link
+        for link in robot.links
+    ]
+    if equipment.payload is not None:
+        if not isinstance(equipment.payload, Payload):
+            raise FieldError(("payload",), f'is {equipment.payload!r}. Give Payload("link", mass=...).')
+        index = robot.link_index(equipment.payload.link, "payload", "link")
+        links[index] = _loaded(links[index], equipment.payload)
+    return replace(robot, links=tuple(links))
 
 
 def _limits(given: Any, name: str) -> dict[str, float]:

@@ -7,64 +7,57 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from .._common.values import Array, Vector
-from .model import Model
+from .._physics.joint_laws import friction_capacity
 from .mounting import Base
-from .start import joint_values
-from .switches import Brake, Switch
+from .robot import Robot
+from .switches import Switch, holding_torque, is_friction_brake
 
 POSES = 256
 ROUNDS = 5
 
 
 def weak_brakes(
-    model: Model, switches: Mapping[str, Switch], q: Array, base: Base, gravity: Vector
+    robot: Robot, switches: Mapping[str, Switch], q: Array, base: Base, gravity: Vector
 ) -> list[str]:
     """Return a warning for each joint whose brakes and friction hold less than gravity asks.
 
     The load is taken with the rest of the robot held, at the start `q` and in the worst pose that a seeded
     search finds within the limits. A floating robot's load depends on what it stands on, and is not judged.
     """
-    if base.floating or model._defects or not model.joints:
+    if base.floating or robot.defects or not robot.joint_names:
         return []
-    free = [j for j, joint in enumerate(model._movable) if not joint.mimic]
-    # q = offset + C x, where x holds the joints that mimic none.
-    C = np.column_stack([joint_values(model, {model.joints[j]: 1.0}, "v") for j in free])
-    offset = joint_values(model, None, "q")
+    free, C, offset = robot.coupling
 
     def loads(x: Array) -> Array:
-        poses = offset + x @ C.T
-        still = np.zeros_like(poses)
-        return np.abs(model.inverse_dynamics(poses, still, still, gravity=gravity, base=base) @ C)
+        return np.abs(robot.static_load(offset + x @ C.T, gravity=gravity, base=base) @ C)
 
-    brakes = {
-        name: each for name, each in switches.items() if isinstance(each, Brake) and each.torque is not None
-    }
+    brakes = {name: each for name, each in switches.items() if is_friction_brake(each)}
     if not brakes:
         return []
-    holding = np.array([joint.friction for joint in model._movable])
+    holding = np.array(friction_capacity(robot.laws, ...))
     for brake in brakes.values():
-        holding[model.joints.index(brake.joint)] += brake._holding
+        holding[robot.joint_names.index(brake.joint)] += holding_torque(brake)
     at_start, warnings = loads(q[None, free])[0], []
     for k, j in enumerate(free):
-        names = [f'"{name}"' for name, brake in brakes.items() if C[model.joints.index(brake.joint), k]]
+        names = [f'"{name}"' for name, brake in brakes.items() if C[robot.joint_names.index(brake.joint), k]]
         if not names:
             continue
         capacity = holding @ np.abs(C[:, k])
-        worst = max(at_start[k], _largest(loads, k, *_ranges(model, q)[free].T))
+        worst = max(at_start[k], _largest(loads, k, *_ranges(robot, q)[free].T))
         if worst > capacity * (1 + 1e-9) + 1e-12:
-            unit = "N" if model._movable[j].kind == "prismatic" else "N·m"
+            unit = "N" if robot.movable[j].kind == "prismatic" else "N·m"
             warnings.append(
-                f'brake {" and ".join(names)} is too weak to hold its load: joint "{model.joints[j]}" holds '
+                f'brake {" and ".join(names)} is too weak to hold its load: joint "{robot.joint_names[j]}" holds '
                 f"{capacity:.4g} {unit}, but gravity asks {at_start[k]:.4g} {unit} at the start and up to "
                 f"{worst:.4g} {unit} within the limits, so it will slip. Give it more torque, or less load."
             )
     return warnings
 
 
-def _ranges(model: Model, q: Array) -> Array:
+def _ranges(robot: Robot, q: Array) -> Array:
     """Return the limits (n, 2), cut to a turn each way; a slider with no limit goes no further than `q`."""
-    sliding = np.array([[joint.kind == "prismatic"] for joint in model._movable])
-    limits, start = model.limits, q[:, None]
+    sliding = np.array([[joint.kind == "prismatic"] for joint in robot.movable])
+    limits, start = robot.limits, q[:, None]
     turned = np.clip(limits, start - 2 * np.pi, start + 2 * np.pi)
     return np.where(sliding, np.where(np.isfinite(limits), limits, start), turned)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,8 @@ def combine(masses: Array, centers: Array, inertias: Array) -> tuple[float, Arra
     return mass, center, inertias.sum(axis=0) + np.trace(spread) * np.eye(3) - spread
 
 
-def lump(links: Sequence[Link], *, floating: bool) -> tuple[Tree, tuple[Frame, ...]]:
+@lru_cache(maxsize=32)  # The stops of a study are scenarios of their own, with the same few robots.
+def lump(links: tuple[Link, ...]) -> tuple[Tree, tuple[Frame, ...]]:
     """Return the tree with one body for each movable joint, and each link's place on it."""
     frames = [Frame(0, np.zeros(3), np.eye(3))]
     mounts, prismatic, rotor = [frames[0]._replace(body=-1)], [False], [0.0]
@@ -73,7 +74,7 @@ def lump(links: Sequence[Link], *, floating: bool) -> tuple[Tree, tuple[Frame, .
     ]
     mass, center, inertia = map(np.array, zip(*bodies, strict=True))
     tree = Tree(
-        floating=floating,
+        floating=False,
         parent=tuple(mount.body for mount in mounts),
         prismatic=tuple(prismatic),
         mount=np.array([mount.position for mount in mounts]),

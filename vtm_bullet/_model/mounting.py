@@ -24,7 +24,7 @@ class Base:
     angular_velocity: Vector = ORIGIN
 
     def __post_init__(self) -> None:
-        values.settle(
+        values.store(
             self,
             floating=values.flag(self.floating, "floating"),
             position=values.vector(self.position, "position"),
@@ -59,7 +59,7 @@ class Payload:
         slack = 1e-9 * np.abs(inertia).max()
         if np.abs(inertia - inertia.T).max() > slack or np.linalg.eigvalsh(inertia)[0] < -slack:
             raise FieldError(("inertia",), "is not an inertia. Give a symmetric one with no negative moment.")
-        values.settle(
+        values.store(
             self,
             mass=values.number(self.mass, "mass", least=0),
             center=values.vector(self.center, "center"),

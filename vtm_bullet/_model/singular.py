@@ -5,17 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from .._common.values import Array
-from .model import Model
 from .mounting import Base
+from .robot import Robot
 
 # Rounding leaves about 1e-16 in a singular matrix; a 1 g link that carries 100 kg has 1e-9.
 TOLERANCE = 1e-13
 BASE = "the floating base"
 
 
-def generic_pose(model: Model) -> Array:
+def generic_pose(robot: Robot) -> Array:
     """Return a pose with no two axes aligned by chance, at which M is singular only if it always is."""
-    return 0.3 + 0.6 * np.sin(np.arange(len(model.joints)) + 1.0) ** 2
+    return 0.3 + 0.6 * np.sin(np.arange(len(robot.joint_names)) + 1.0) ** 2
 
 
 def massless_motions(M: Array) -> list[int]:
@@ -32,10 +32,10 @@ def massless_motions(M: Array) -> list[int]:
     return np.flatnonzero(empty).tolist()
 
 
-def singular_joints(model: Model, q: Array, *, floating: bool = False) -> list[str]:
+def singular_joints(robot: Robot, q: Array, *, floating: bool = False) -> list[str]:
     """Return the joints, and `BASE`, that can move at `q` without moving any mass."""
-    names = [BASE] * (6 * floating) + list(model.joints)
+    names = [BASE] * (6 * floating) + list(robot.joint_names)
     if not names:
         return []
-    M = model.mass_matrix(q, base=Base(floating=floating))
+    M = robot.mass_matrix(q, base=Base(floating=floating))
     return list(dict.fromkeys(names[k] for k in massless_motions(M)))

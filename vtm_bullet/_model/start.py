@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .._common import values
 from .._common.errors import FieldError
 from .._common.values import Array
-from .model import Model
+from .robot import Robot
 
 JointValues = Mapping[str, float] | ArrayLike | None
 
@@ -18,36 +18,36 @@ JointValues = Mapping[str, float] | ArrayLike | None
 SLACK = 1e-9
 
 
-def joint_values(model: Model, given: JointValues, name: str) -> Array:
-    """Return positions (`name` is "q") or speeds ("v") in the order of `model.joints`.
+def joint_values(robot: Robot, given: JointValues, name: str) -> Array:
+    """Return positions (`name` is "q") or speeds ("v") in the order of `model.joint_names`.
 
     What a mapping leaves out is 0, except that a mimic joint follows its leader.
     """
-    result = np.zeros(len(model.joints))
-    stated = set(model.joints)
+    result = np.zeros(len(robot.joint_names))
+    stated = set(robot.joint_names)
     if given is None or isinstance(given, Mapping):
         stated = set(given or ())
         for joint, value in (given or {}).items():
-            result[model._joint_index(joint, name, joint)] = values.number(value, name, joint)
+            result[robot.joint_index(joint, name, joint)] = values.number(value, name, joint)
     else:
         result = values.array(given, result.shape, name)
-    followers = [(j, each.mimic) for j, each in enumerate(model._movable) if each.mimic]
-    followers = [(j, mimic) for j, mimic in followers if mimic.joint in model.joints]
-    # A follower may itself lead, so settle them all before comparing any.
-    for final in [False] * len(followers) + [True]:
-        for j, mimic in followers:
-            right = mimic.multiplier * result[model.joints.index(mimic.joint)] + mimic.offset * (name == "q")
-            if model.joints[j] not in stated:
-                result[j] = right
-            elif final and abs(result[j] - right) > SLACK:
-                problem = f'is {result[j]:g}, but the joint mimics "{mimic.joint}". Give {right:.12g}, or leave it out.'
-                raise FieldError((name, model.joints[j]), problem)
+    if not any(joint.mimic for joint in robot.movable):
+        return result
+    right = robot.coupling.positions(result) if name == "q" else robot.coupling.speeds(result)
+    for j, each in enumerate(robot.movable):
+        if each.name not in stated:
+            result[j] = right[j]
+        elif each.mimic and abs(result[j] - right[j]) > SLACK:
+            advice = f"Give {right[j]:.12g}, or leave it out."
+            raise FieldError(
+                (name, each.name), f'is {result[j]:g}, but the joint mimics "{each.mimic.joint}". {advice}'
+            )
     return result
 
 
-def require_within_limits(model: Model, q: Array) -> None:
+def require_within_limits(robot: Robot, q: Array) -> None:
     """Refuse a pose outside the joint limits, naming the joint."""
-    for joint, position in zip(model._movable, q, strict=True):
+    for joint, position in zip(robot.movable, q, strict=True):
         if not joint.lower - SLACK <= position <= joint.upper + SLACK:
             unit = "m" if joint.kind == "prismatic" else "rad"
             problem = (

@@ -3,21 +3,38 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
 from .._common import values
 from .._common.errors import FieldError
-from .._common.values import Vector, by_name
+from .._common.values import Amount, Array, Vector, by_name
 from .._physics.rows import WORLD
-from .._physics.tree import BodyRow, JointRow, Row
+from .._physics.tree import BodyRow, ConstraintRow, JointRow
 from .._physics.workspace import MAX_CURVE_POINTS
 from .lumping import axes_about
-from .model import Model
 from .parts import IDENTITY, ORIGIN
+from .robot import Robot
+
+
+class Tie(NamedTuple):
+    """A link is held to the link `to`, or to the world: wholly, or at its point `pivot`. PyBullet can do that too."""
+
+    to: str | None
+    pivot: Vector | None
+
+
+class Restraint(NamedTuple):
+    """What a switch does to one robot. Every kind answers with this, so no engine asks which kind it has."""
+
+    rows: Sequence[ConstraintRow]  # the motions that it forbids, or resists
+    link: str  # the link that it holds
+    joint: int | None = None  # the joint, if it acts on one
+    friction: Brake | None = None  # the figures with which it can slip; without them it is ideal
+    tie: Tie | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +54,7 @@ class Switch(ABC):
     channel: int | None = None
 
     def __post_init__(self) -> None:
-        values.settle(
+        values.store(
             self,
             delay=values.number(self.delay, "delay", least=0),
             release_time=values.number(self.release_time, "release_time", least=0),
@@ -46,8 +63,8 @@ class Switch(ABC):
         )
 
     @abstractmethod
-    def _rows(self, model: Model) -> list[Row]:
-        """Return the motions that the switch forbids."""
+    def _restraint(self, robot: Robot) -> Restraint:
+        """Return what the switch does to this robot."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +91,7 @@ class Brake(Switch):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        values.settle(
+        values.store(
             self, rise=values.number(self.rise, "rise", least=0), speed_curve=_curve(self.speed_curve)
         )
         if self.torque is None:
@@ -87,27 +104,18 @@ class Brake(Switch):
                 if is_given:
                     raise FieldError((name,), "means nothing for an ideal lock. Give the brake a torque too.")
             return
-        values.settle(self, torque=values.number(self.torque, "torque", least=0))
+        values.store(self, torque=values.number(self.torque, "torque", least=0))
         if self.holding_torque is not None:
             holding = values.number(self.holding_torque, "holding_torque")
-            if holding < self._creeping:
-                problem = f"is {holding:g}, less than the sliding torque. Give at least {self._creeping:g}."
+            if holding < (least := creeping_torque(self, self.torque)):
+                problem = f"is {holding:g}, less than the sliding torque. Give at least {least:g}."
                 raise FieldError(("holding_torque",), problem)
-            values.settle(self, holding_torque=holding)
+            values.store(self, holding_torque=holding)
 
-    @property
-    def _creeping(self) -> float:
-        """The sliding torque as the speed tends to zero."""
-        assert self.torque is not None
-        return self.torque * (self.speed_curve[0][1] if self.speed_curve else 1.0)
-
-    @property
-    def _holding(self) -> float:
-        """The most that a real brake holds at rest."""
-        return self._creeping if self.holding_torque is None else self.holding_torque
-
-    def _rows(self, model: Model) -> list[Row]:
-        return [JointRow(model._joint_index(self.joint))]
+    def _restraint(self, robot: Robot) -> Restraint:
+        j = robot.joint_index(self.joint)
+        link = next(link.name for link in robot.links if link.joint and link.joint.name == self.joint)
+        return Restraint([JointRow(j)], link, joint=j, friction=self if is_friction_brake(self) else None)
 
 
 @dataclass(frozen=True)
@@ -118,13 +126,14 @@ class Clamp(Switch):
     _: KW_ONLY
     to: str | None = None
 
-    def _rows(self, model: Model) -> list[Row]:
-        frame, other = model._frame(self.link), _other_body(model, self.link, self.to)
+    def _restraint(self, robot: Robot) -> Restraint:
+        frame, other = robot.frame(self.link), _other_body(robot, self.link, self.to)
         point = frame.point(ORIGIN)
-        return [
+        rows = [
             *(BodyRow(frame.body, other, point, linear=axis) for axis in IDENTITY),
             *(BodyRow(frame.body, other, point, angular=axis) for axis in IDENTITY),
         ]
+        return Restraint(rows, self.link, tie=Tie(self.to, pivot=None))
 
 
 @dataclass(frozen=True)
@@ -138,11 +147,12 @@ class Pin(Switch):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        values.settle(self, point=values.vector(self.point, "point"))
+        values.store(self, point=values.vector(self.point, "point"))
 
-    def _rows(self, model: Model) -> list[Row]:
-        frame, other = model._frame(self.link), _other_body(model, self.link, self.to)
-        return [BodyRow(frame.body, other, frame.point(self.point), linear=axis) for axis in IDENTITY]
+    def _restraint(self, robot: Robot) -> Restraint:
+        frame, other = robot.frame(self.link), _other_body(robot, self.link, self.to)
+        rows = [BodyRow(frame.body, other, frame.point(self.point), linear=axis) for axis in IDENTITY]
+        return Restraint(rows, self.link, tie=Tie(self.to, pivot=self.point))
 
 
 @dataclass(frozen=True)
@@ -156,16 +166,15 @@ class KnifeEdge(Switch):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        values.settle(
+        values.store(
             self, point=values.vector(self.point, "point"), normal=values.direction(self.normal, "normal")
         )
 
-    def _rows(self, model: Model) -> list[Row]:
-        frame = model._frame(self.link)
+    def _restraint(self, robot: Robot) -> Restraint:
+        frame = robot.frame(self.link)
         normal = frame.direction(self.normal)
-        return [
-            BodyRow(frame.body, point=frame.point(self.point), linear=normal, turns=True, holonomic=False)
-        ]
+        row = BodyRow(frame.body, point=frame.point(self.point), linear=normal, turns=True, holonomic=False)
+        return Restraint([row], self.link)
 
 
 @dataclass(frozen=True)
@@ -188,7 +197,7 @@ class RollingBall(Switch):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        values.settle(
+        values.store(
             self,
             radius=values.number(self.radius, "radius", positive=True),
             center=values.vector(self.center, "center"),
@@ -196,19 +205,48 @@ class RollingBall(Switch):
             twist=values.flag(self.twist, "twist"),
         )
 
-    def _rows(self, model: Model) -> list[Row]:
-        frame = model._frame(self.link)
+    def _restraint(self, robot: Robot) -> Restraint:
+        frame = robot.frame(self.link)
         center, down = frame.point(self.center), values.vector(np.multiply(self.up, -self.radius))
         # Impulses come out along x, y and z when the plane is level.
         tangents = IDENTITY[:2] if self.up == IDENTITY[2] else map(values.vector, axes_about(self.up).T[:2])
-        rows: list[Row] = [
+        rows = [
             *(BodyRow(frame.body, point=center, reach=down, linear=t, holonomic=False) for t in tangents),
             BodyRow(frame.body, point=center, linear=self.up),
         ]
-        return rows if self.twist else [*rows, BodyRow(frame.body, angular=self.up, holonomic=False)]
+        if not self.twist:
+            rows.append(BodyRow(frame.body, angular=self.up, holonomic=False))
+        return Restraint(rows, self.link)
 
 
-def checked_switches(given: Any, model: Model) -> dict[str, Switch]:
+def restraint(switch: Switch, robot: Robot) -> Restraint:
+    """Return what a switch does to a robot, refusing names that the robot does not have."""
+    return switch._restraint(robot)  # noqa: SLF001
+
+
+def is_friction_brake(switch: Switch) -> TypeGuard[Brake]:
+    """Return whether a switch is a brake with a finite torque."""
+    return isinstance(switch, Brake) and switch.torque is not None
+
+
+def creeping_torque(brake: Brake, torque: Amount) -> Amount:
+    """Return what a brake gives as its speed tends to zero, if its sliding torque is `torque`."""
+    return torque * (brake.speed_curve[0][1] if brake.speed_curve else 1.0)
+
+
+def holding_torque(brake: Brake) -> float:
+    """Return the most that a friction brake holds at rest."""
+    assert brake.torque is not None
+    return creeping_torque(brake, brake.torque) if brake.holding_torque is None else brake.holding_torque
+
+
+def following_holding_torque(brake: Brake, torque: float | Array) -> Array:
+    """Return what a friction brake holds when its sliding torque becomes `torque`: the two keep their ratio."""
+    following = holding_torque(brake) / brake.torque * torque if brake.torque else holding_torque(brake)
+    return np.maximum(following, creeping_torque(brake, np.asarray(torque, dtype=float)))
+
+
+def checked_switches(given: Any, robot: Robot) -> dict[str, Switch]:
     """Return a copy of a user's switches, after checking each against the model."""
     switches: Mapping[str, Any] = by_name(given, "switches")
     for name, switch in switches.items():
@@ -216,17 +254,17 @@ def checked_switches(given: Any, model: Model) -> dict[str, Switch]:
             problem = f"is {switch!r}. Give a Brake, Clamp, Pin, KnifeEdge or RollingBall."
             raise FieldError(("switches", name), problem)
         try:
-            switch._rows(model)
+            restraint(switch, robot)
         except FieldError as error:
             raise error.under("switches", name) from None
     return dict(switches)
 
 
-def _other_body(model: Model, link: str, to: str | None) -> int:
+def _other_body(robot: Robot, link: str, to: str | None) -> int:
     if to is None:
         return WORLD
-    other = model._frame(to, "to").body
-    if other == model._frame(link).body:
+    other = robot.frame(to, "to").body
+    if other == robot.frame(link).body:
         raise FieldError(("to",), f'names "{to}", which cannot move against "{link}". Choose another link.')
     return other
 

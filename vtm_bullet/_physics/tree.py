@@ -58,7 +58,7 @@ class JointRow:
     ratio: float = 0.0
 
 
-Row = BodyRow | JointRow
+ConstraintRow = BodyRow | JointRow
 
 
 def layout(bodies: int, rows: int) -> dict[str, tuple[type, tuple[int, ...]]]:
@@ -97,7 +97,7 @@ def load_tree(s: Work, tree: Tree) -> None:
     s.products[:n] = tree.inertia[:, (1, 0, 0), (2, 2, 1)]
 
 
-def load_row(s: Work, r: int, row: Row) -> None:
+def load_row(s: Work, r: int, row: ConstraintRow) -> None:
     """Write a row's definition into a workspace."""
     if isinstance(row, JointRow):
         s.row_column[r], s.row_ratio[r], s.row_holonomic[r] = BASE_V + row.joint, row.ratio, True
@@ -109,7 +109,7 @@ def load_row(s: Work, r: int, row: Row) -> None:
     s.row_linear[r], s.row_angular[r] = row.linear, row.angular
 
 
-def interpreted(tree: Tree, *, gravity: Vector = ZERO, rows: Sequence[Row] = ()) -> Work:
+def interpreted(tree: Tree, *, gravity: Vector = ZERO, rows: Sequence[ConstraintRow] = ()) -> Work:
     """Return a workspace whose numbers may be anything with arithmetic: floats, arrays or symbols."""
     fields: dict[str, Any] = {
         name: np.full(shape, kind(), dtype=object)

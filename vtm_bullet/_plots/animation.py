@@ -11,10 +11,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from .._bullet.quiet import p, silenced
-from .._bullet.view.posed import ENGAGED, Puppet, held_link
+from .._bullet.view.posed import ENGAGED, PosedRobot, held_link
 from .._common.files import PathLike, replacing
 from .._common.progress import progress_bar
 from .._common.values import Array
+from .._model.model import robot_of
 from .._model.switches import Switch
 from .._scenario.result import Result
 from .._scenario.scenario import Scenario
@@ -62,12 +63,12 @@ class _Stage:
 
     scenario: Scenario
     result: Result
-    puppet: Puppet
+    posed: PosedRobot
 
     def corners(self, sample: int) -> Array:
         """Return opposite corners (links, 2, 3) of a box around each link."""
         self._pose(sample)
-        return self.puppet.corners()
+        return self.posed.corners()
 
     def picture(self, sample: int, camera: Camera, engaged: list[Switch]) -> Image.Image:
         """Render a sample on a clear background. Tinting by the mask of links keeps their shading."""
@@ -79,13 +80,13 @@ class _Stage:
             lightDirection=camera.light.tolist(),
             renderer=p.ER_TINY_RENDERER,
             flags=p.ER_SEGMENTATION_MASK_OBJECT_AND_LINKINDEX,
-            physicsClientId=self.puppet.client,
+            physicsClientId=self.posed.client,
         )
         pixels = np.array(rgba, dtype=np.uint8).reshape(SIZE[1], SIZE[0], 4)[..., :3]
         light = pixels.max(axis=2, keepdims=True).astype(float)
         # The top byte counts links from the root, as `Model.links` does; the background is -1.
         links = np.array(mask).reshape(SIZE[::-1]) >> 24
-        held = np.isin(links, [held_link(self.scenario.model, switch) for switch in engaged])
+        held = np.isin(links, [held_link(robot_of(self.scenario.model), switch) for switch in engaged])
         # Many robots are orange already, so the free parts lose nearly all their colour.
         colors = np.where(
             held[..., None], np.minimum(0.3 + light / 255, 1) * ENGAGED, 0.85 * light + 0.15 * pixels
@@ -94,7 +95,7 @@ class _Stage:
 
     def _pose(self, sample: int) -> None:
         base = base_at(self.scenario, self.result, sample)
-        self.puppet.pose(base.position, base.orientation, self.result.position[sample].tolist())
+        self.posed.pose(base.position, base.orientation, self.result.position[sample].tolist())
 
 
 @contextmanager
@@ -102,7 +103,7 @@ def _stage(scenario: Scenario, result: Result) -> Iterator[_Stage]:
     with silenced():
         client = p.connect(p.DIRECT)
     try:
-        yield _Stage(scenario, result, Puppet(scenario.model, client))
+        yield _Stage(scenario, result, PosedRobot(robot_of(scenario.model), client))
     finally:
         p.disconnect(physicsClientId=client)
 

@@ -7,7 +7,7 @@ import numpy as np
 from .._common.values import Array
 from .._model.mounting import Base
 from .._scenario.result import BASE_COLUMNS, Result
-from .._scenario.scenario import Scenario
+from .._scenario.scenario import Scenario, tool_link
 
 
 def base_at(scenario: Scenario, result: Result, sample: int) -> Base:
@@ -21,7 +21,7 @@ def base_at(scenario: Scenario, result: Result, sample: int) -> Base:
 def tool_at(scenario: Scenario, result: Result, sample: int) -> Array:
     """Return the tool's point (3,) in the world [m] at a sample."""
     base = base_at(scenario, result, sample)
-    origin, rotation = scenario.model.link_pose(scenario._tool, result.position[sample], base=base)
+    origin, rotation = scenario.model.link_pose(tool_link(scenario), result.position[sample], base=base)
     return origin + rotation @ scenario.tool_point
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._common.errors import FieldError
-from .._formats.table_file import Column, Table, read_table
+from .._formats.table_file import Column, CsvTable, read_table
 from .._formats.units import TIME, at_joint, quoted
 from .._formats.yaml_file import Node
 from .._model.drives import TorqueTable, Track
@@ -54,7 +54,7 @@ def read_drive(
 
 
 def _columns(
-    table: Table, kind: type[TorqueTable | Track], headers: Mapping[str, str], joint: str
+    table: CsvTable, kind: type[TorqueTable | Track], headers: Mapping[str, str], joint: str
 ) -> dict[str, Column]:
     """Return the column of each list. One that names the joint wins, so that joints can share a file."""
     found: dict[str, Column | None] = {}

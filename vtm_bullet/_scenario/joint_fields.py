@@ -8,7 +8,7 @@ from typing import Any
 from .._formats.fields import Quantity
 from .._formats.units import at_joint, quoted, unit_of
 from .._formats.yaml_file import Node
-from .._model.model import Model
+from .._model.model import Model, robot_of
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class _Pending:
 def is_prismatic(model: Model, joint: str, named_at: Node) -> bool:
     """Whether a joint slides. An unknown name is refused at `named_at`, the node that holds or bears it."""
     with named_at.locating(lambda _: ()):
-        return model._movable[model._joint_index(joint)].kind == "prismatic"
+        return robot_of(model).joint(joint).kind == "prismatic"
 
 
 def for_joint(content: Any, model: Model, joint: str, named_at: Node) -> Any:

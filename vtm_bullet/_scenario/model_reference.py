@@ -12,7 +12,7 @@ from .._common.files import PathLike, folders
 from .._formats.fields import FilePath
 from .._formats.units import quoted
 from .._formats.yaml_file import Node
-from .._model.model import Model
+from .._model.model import Model, robot_of
 from .._model.urdf.reader import bundled_models
 from .keys import MODEL, PACKAGE_PATH
 
@@ -40,7 +40,7 @@ def model_keys(model: Model, file: Path) -> dict[str, Any]:
     """Return the keys by which `file` names `model`, after checking that they lead to this very model."""
     if model.source is None:
         raise InputError(f"{file} cannot be written: {model.name} has no file. Read it from a URDF.")
-    searched = model._package_path
+    searched = robot_of(model).package_path
     try:
         same = Model.from_urdf(model.source, package_path=searched) == model
     except InputError as error:

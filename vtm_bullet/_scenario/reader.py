@@ -14,7 +14,7 @@ from .._formats.fields import Json, read_file
 from .._formats.yaml_file import KeyPath, Node, read_yaml
 from .._model.commands import ACTIONS, Command, Condition, checked_command
 from .._model.drives import TorqueTable, Track
-from .._model.model import Model
+from .._model.model import Model, robot_of
 from .._model.switches import Switch
 from .bundled import locate
 from .drive_tables import read_drive
@@ -118,6 +118,8 @@ def _commands(content: Json, node: Node, switches: dict[str, Switch], model: Mod
         raise node.error('names no switch. Add "engage: NAME" or "release: NAME".')
     with node.locating():
         return [
-            checked_command(Command(content.get("at", 0.0), action, name, when=condition), switches, model)
+            checked_command(
+                Command(content.get("at", 0.0), action, name, when=condition), switches, robot_of(model)
+            )
             for action, name in targets
         ]

@@ -14,10 +14,11 @@ from .._common.files import PathLike
 from .._common.values import Vector, by_name
 from .._model.commands import Command, checked_command
 from .._model.drives import Drive, TorqueTable, Track
-from .._model.equipment import Equipment
-from .._model.model import GRAVITY, Model
+from .._model.equipment import Equipment, equip
+from .._model.model import Model, robot_of
 from .._model.mounting import Base
 from .._model.parts import ORIGIN
+from .._model.robot import GRAVITY, Robot
 from .._model.start import joint_values, require_within_limits
 from .._model.switches import Switch, checked_switches
 
@@ -76,23 +77,23 @@ class Scenario(Equipment):
             raise FieldError(("base",), f"is {self.base!r}. Give Base(...).")
         if not isinstance(self.commands, Iterable):
             raise FieldError(("commands",), f"is {self.commands!r}. Give a list of commands.")
-        model = self._equipped
-        values.settle(
+        robot = self._equipped
+        values.store(
             self,
             duration=values.number(self.duration, "duration", positive=True),
             step=values.number(self.step, "step", positive=True),
             gravity=values.vector(self.gravity, "gravity"),
-            q=joint_values(model, self.q, "q"),
-            v=joint_values(model, self.v, "v"),
-            switches=checked_switches(self.switches, model),
+            q=joint_values(robot, self.q, "q"),
+            v=joint_values(robot, self.v, "v"),
+            switches=checked_switches(self.switches, robot),
             drives={name: self._drive(name, drive) for name, drive in by_name(self.drives, "drives").items()},
             ground=None if self.ground is None else values.number(self.ground, "ground"),
             tool_point=values.vector(self.tool_point, "tool_point"),
         )
         self.q.flags.writeable = self.v.flags.writeable = False
-        values.settle(self, commands=tuple(self._command(k, each) for k, each in enumerate(self.commands)))
-        require_within_limits(model, self.q)
-        model._link_index(self._tool, "tool")
+        values.store(self, commands=tuple(self._command(k, each) for k, each in enumerate(self.commands)))
+        require_within_limits(robot, self.q)
+        robot.link_index(tool_link(self), "tool")
         if self.duration / self.step > MAX_STEPS:
             problem = f"takes {self.duration / self.step:.3g} steps; the limit is {MAX_STEPS:,}. Give a longer step."
             raise FieldError(("duration",), problem)
@@ -112,23 +113,16 @@ class Scenario(Equipment):
         write_scenario(self, path)
 
     @cached_property
-    def _equipped(self) -> Model:
-        """The model as it is simulated: with payload, rotors and overrides."""
-        return self._fitted_to(self.model)
-
-    @property
-    def _tool(self) -> str:
-        if self.tool is not None:
-            return self.tool
-        return self.payload.link if self.payload else self.model.links[-1]
+    def _equipped(self) -> Robot:
+        return equip(robot_of(self.model), self)
 
     def _drive(self, joint: str, drive: Any) -> Drive:
-        self.model._joint_index(joint, "drives", joint)
+        self._equipped.joint_index(joint, "drives", joint)
         return drive if isinstance(drive, TorqueTable | Track) else values.number(drive, "drives", joint)
 
     def _command(self, k: int, given: Any) -> Command:
         try:
-            return checked_command(given, self.switches, self.model)
+            return checked_command(given, self.switches, self._equipped)
         except FieldError as error:
             raise error.under("commands", k) from None
 
@@ -136,16 +130,28 @@ class Scenario(Equipment):
         regimes = {
             name: _names(each, "regimes", name) for name, each in by_name(self.regimes, "regimes").items()
         }
-        values.settle(self, regimes=regimes, actuated=_names(self.actuated, "actuated"))
+        values.store(self, regimes=regimes, actuated=_names(self.actuated, "actuated"))
         for regime, names in regimes.items():
             for k, name in enumerate(names):
                 if name not in self.switches:
                     problem = f'names "{name}", which is not a switch. {choices(name, self.switches)}'
                     raise FieldError(("regimes", regime, k), problem)
         for k, name in enumerate(self.actuated):
-            self.model._joint_index(name, "actuated", k)
+            self._equipped.joint_index(name, "actuated", k)
         if self.plane is not None and self.plane not in PLANES:
             raise FieldError(("plane",), f"is {self.plane!r}. {choices(self.plane, PLANES)}")
+
+
+def equipped_robot(scenario: Scenario) -> Robot:
+    """Return the robot as it is simulated: with payload, rotors and overrides."""
+    return scenario._equipped  # noqa: SLF001
+
+
+def tool_link(scenario: Scenario) -> str:
+    """Return the link whose travel is reported."""
+    if scenario.tool is not None:
+        return scenario.tool
+    return scenario.payload.link if scenario.payload else scenario.model.links[-1]
 
 
 def _names(given: Any, *path: str) -> tuple[str, ...]:

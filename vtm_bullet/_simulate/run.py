@@ -11,10 +11,10 @@ from .._common import values
 from .._common.errors import FieldError, InputError, RigFault, choices, warn
 from .._common.progress import progress_bar
 from .._mechanism.mechanism import Mechanism, Rule
-from .._mechanism.recorder import Record
+from .._mechanism.recorder import Recorder
 from .._mechanism.timeline import tick
 from .._scenario.result import Result
-from .._scenario.scenario import Scenario
+from .._scenario.scenario import Scenario, equipped_robot
 
 if TYPE_CHECKING:
     from .._common.files import PathLike
@@ -71,7 +71,7 @@ def simulate(
         if mirror:
             stack.callback(mirror.close)  # Last in, so that the brakes are applied before all else is closed.
         mechanism.advance(0.0)
-        record = Record(mechanism, record_every)
+        record = Recorder(mechanism, record_every)
         times = _times(scenario)
         if progress:
             bar = stack.enter_context(progress_bar(_steps(scenario), "Simulating", unit=" steps"))
@@ -117,7 +117,7 @@ def _check(scenario: Scenario, engine: str) -> None:
 def _start(scenario: Scenario, rule: Rule) -> Mechanism:
     base = scenario.base
     mechanism = Mechanism(
-        scenario._equipped,
+        equipped_robot(scenario),
         scenario.switches,
         floating=base.floating,
         position=[*base.position, *base.orientation, *scenario.q],

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from .._bullet.loading.load import load_model
+from .._bullet.loading.load import load_robot
 from .._bullet.loading.readback import read_body
 from .._bullet.plugin.coupling import Coupling
 from .._bullet.quiet import p
 from .._mechanism.mechanism import Mechanism
-from .._scenario.scenario import Scenario
+from .._scenario.scenario import Scenario, equipped_robot
 
 
 @contextmanager
@@ -22,8 +22,8 @@ def own_world(scenario: Scenario, mechanism: Mechanism) -> Iterator[Callable[[fl
         p.setGravity(*scenario.gravity, physicsClientId=client)
         p.setTimeStep(scenario.step, client)
         shapes = scenario.ground is not None
-        body = load_model(
-            scenario._equipped, scenario.base, scenario.q, scenario.v, client=client, shapes=shapes
+        body = load_robot(
+            equipped_robot(scenario), scenario.base, scenario.q, scenario.v, client=client, shapes=shapes
         )
         if scenario.ground is not None:
             plane = p.createCollisionShape(p.GEOM_PLANE, physicsClientId=client)

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._common.values import Array, Vector
-from ..._model.model import Model
 from ..._model.parts import Joint, Link, Shape
+from ..._model.robot import Robot
 
 NO_LIMIT = 1e30
 GENERATED_FILE = "vtm-bullet-generated.urdf"
@@ -38,21 +38,21 @@ def principal(link: Link) -> Inertial:
 
 
 def clean_urdf(
-    model: Model, inertials: Sequence[Inertial], meshes: Mapping[Path, Path | None] | None
+    robot: Robot, inertials: Sequence[Inertial], meshes: Mapping[Path, Path | None] | None
 ) -> bytes:
     """Return the file. `meshes` gives the file to load for each mesh; without it there are no shapes at all.
 
     Masses and moments are all 1, since PyBullet's reader alters some real ones: set them after loading.
     """
-    robot = Element("robot", name=model.name)
-    for link, inertial in zip(model._links, inertials, strict=True):
-        element = _add_link(robot, link, inertial)
+    root = Element("robot", name=robot.name)
+    for link, inertial in zip(robot.links, inertials, strict=True):
+        element = _add_link(root, link, inertial)
         if meshes is not None:
             _add_shapes(element, link, meshes)
         if link.joint:
-            _add_joint(robot, link.joint, model.links[link.parent], link.name)
-    indent(robot)  # PyBullet breaks a line of over 8191 bytes wherever that falls.
-    return tostring(robot, encoding="utf-8")
+            _add_joint(root, link.joint, robot.link_names[link.parent], link.name)
+    indent(root)  # PyBullet breaks a line of over 8191 bytes wherever that falls.
+    return tostring(root, encoding="utf-8")
 
 
 def _words(numbers: Iterable[float]) -> str:
@@ -69,8 +69,8 @@ def _add_origin(parent: Element, position: Vector, rotation: ArrayLike) -> None:
     SubElement(parent, "origin", xyz=_words(position), rpy=_words(rpy))
 
 
-def _add_link(robot: Element, link: Link, inertial: Inertial) -> Element:
-    element = SubElement(robot, "link", name=link.name)
+def _add_link(root: Element, link: Link, inertial: Inertial) -> Element:
+    element = SubElement(root, "link", name=link.name)
     block = SubElement(element, "inertial")
     _add_origin(block, link.center, inertial.axes)
     SubElement(block, "mass", value="1")
@@ -107,10 +107,10 @@ def _add_shape(element: Element, shape: Shape) -> None:
         SubElement(SubElement(element, "material", name=rgba), "color", rgba=rgba)
 
 
-def _add_joint(robot: Element, joint: Joint, parent: str, child: str) -> None:
+def _add_joint(root: Element, joint: Joint, parent: str, child: str) -> None:
     limited = math.isfinite(joint.lower) or math.isfinite(joint.upper)
     kind = "continuous" if joint.kind == "revolute" and not limited else joint.kind
-    element = SubElement(robot, "joint", name=joint.name, type=kind)
+    element = SubElement(root, "joint", name=joint.name, type=kind)
     SubElement(element, "parent", link=parent)
     SubElement(element, "child", link=child)
     _add_origin(element, joint.position, joint.rotation)

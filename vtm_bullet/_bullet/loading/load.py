@@ -18,11 +18,13 @@ from ..._common import values
 from ..._common.errors import FieldError, InputError, listed, warn
 from ..._common.files import PathLike
 from ..._common.values import Array
-from ..._model.model import Model
+from ..._model.model import Model, robot_of
 from ..._model.mounting import Base
 from ..._model.parts import ORIGIN
+from ..._model.robot import Robot
 from ..._model.singular import singular_joints
 from ..._model.start import JointValues, joint_values, require_within_limits
+from ..._model.urdf.reader import read_urdf
 from ..bodies import remember, require_connected, size_warnings
 from ..quiet import p, silenced
 from .clean_urdf import GENERATED_FILE, NO_LIMIT, Inertial, clean_urdf, principal
@@ -61,84 +63,82 @@ def load_urdf(
         package_path: Folders in which to look for `package://` files.
         client: What `p.connect` returned.
     """
-    model = _model_of(source, package_path)
+    robot = _robot_from(source, package_path)
     base = Base(
         floating=not values.flag(fixed_base, "fixed_base"),
         position=values.vector(position, "position"),
         orientation=values.quaternion(orientation, "orientation"),
     )
-    moved = _nearest_limits(model, q)
-    start = joint_values(model, {**moved, **q} if isinstance(q, Mapping) else moved or q, "q")
-    require_within_limits(model, start)
-    speeds = joint_values(model, v, "v")
-    for message in model.warnings:
-        if message not in model._defects:
-            warn(message)
-    if singular := _singular_without_rotors(model, start, base.floating):
+    moved = _nearest_limits(robot, q)
+    start = joint_values(robot, {**moved, **q} if isinstance(q, Mapping) else moved or q, "q")
+    require_within_limits(robot, start)
+    speeds = joint_values(robot, v, "v")
+    robot.issue_warnings()
+    if singular := _singular_without_rotors(robot, start, base.floating):
         warn(
-            f"{model.name} has a singular mass matrix: no mass resists some motion of {listed(singular)}. "
+            f"{robot.name} has a singular mass matrix: no mass resists some motion of {listed(singular)}. "
             f"For PyBullet's sake, each link gets at least {LEAST_SHARE:g} of the largest mass and inertia."
         )
     if moved:
         starts = ", ".join(f'"{name}" at {limit:g}' for name, limit in moved.items())
         warn(f"0 is outside the limits of some joints, which start at the nearest one: {starts}. Give q.")
-    return load_model(model, base, start, speeds, client=client)
+    return load_robot(robot, base, start, speeds, client=client)
 
 
-def load_model(model: Model, base: Base, q: Array, v: Array, *, client: int, shapes: bool = True) -> int:
+def load_robot(robot: Robot, base: Base, q: Array, v: Array, *, client: int, shapes: bool = True) -> int:
     """Load a model in a state that is already checked, with the base's velocity. The caller warns."""
     require_connected(client)
-    if obstacles := [*model._defects, *size_warnings(model)]:
+    if obstacles := [*robot.defects, *size_warnings(robot)]:
         raise InputError(obstacles[0])
-    inertials = _inertials(model, q, base.floating)
+    inertials = _inertials(robot, q, base.floating)
     # PyBullet remembers a file's content by its path, so each load needs a new one.
     with tempfile.TemporaryDirectory(prefix="vtm-bullet-") as folder:
-        meshes = loadable_meshes(model, Path(folder)) if shapes else None
+        meshes = loadable_meshes(robot, Path(folder)) if shapes else None
         for message in mesh_warnings(meshes or {}):
             warn(message)
         path = Path(folder, GENERATED_FILE)
-        path.write_bytes(clean_urdf(model, inertials, meshes))
-        body = _load(path, model, base, client)
+        path.write_bytes(clean_urdf(robot, inertials, meshes))
+        body = _load(path, robot, base, client)
     _set_dynamics(body, inertials, base.floating, client)
-    _set_state(body, model, base, q, v, client)
-    remember(body, client, model)
+    _set_state(body, robot, base, q, v, client)
+    remember(body, client, robot)
     return body
 
 
-def _model_of(source: PathLike | Model, package_path: Sequence[PathLike]) -> Model:
+def _robot_from(source: PathLike | Model, package_path: Sequence[PathLike]) -> Robot:
     if isinstance(source, Model):
         if package_path:
             raise FieldError(("package_path",), "comes too late for a Model. Give it to Model.from_urdf.")
-        return source
+        return robot_of(source)
     shipped = isinstance(source, str) and os.path.isfile(os.path.join(pybullet_data.getDataPath(), source))
     if shipped and not os.path.exists(source):
         raise InputError(
             f"{source} does not exist here, and PyBullet's search path is not used. For the one that PyBullet "
             f'ships, give os.path.join(pybullet_data.getDataPath(), "{source}").'
         )
-    return Model.from_urdf(source, package_path=package_path)
+    return read_urdf(source, package_path=package_path)
 
 
-def _nearest_limits(model: Model, q: JointValues) -> dict[str, float]:
+def _nearest_limits(robot: Robot, q: JointValues) -> dict[str, float]:
     """Return a start for each joint that `q` leaves out and whose travel excludes 0."""
     if q is not None and not isinstance(q, Mapping):
         return {}
     return {
         joint.name: joint.lower if joint.lower > 0 else joint.upper
-        for joint in model._movable
+        for joint in robot.movable
         if not joint.lower <= 0 <= joint.upper and joint.name not in (q or ()) and not joint.mimic
     }
 
 
-def _singular_without_rotors(model: Model, q: Array, floating: bool) -> list[str]:
-    bare = [replace(k, joint=replace(k.joint, rotor_inertia=0.0)) if k.joint else k for k in model._links]
-    return singular_joints(replace(model, _links=tuple(bare)), q, floating=floating)
+def _singular_without_rotors(robot: Robot, q: Array, floating: bool) -> list[str]:
+    bare = [replace(k, joint=replace(k.joint, rotor_inertia=0.0)) if k.joint else k for k in robot.links]
+    return singular_joints(replace(robot, links=tuple(bare)), q, floating=floating)
 
 
-def _inertials(model: Model, q: Array, floating: bool) -> list[Inertial]:
+def _inertials(robot: Robot, q: Array, floating: bool) -> list[Inertial]:
     """Return the file's inertias, raised a little if PyBullet, which has no rotors, would divide by zero."""
-    inertials = [principal(link) for link in model._links]
-    if _singular_without_rotors(model, q, floating):
+    inertials = [principal(link) for link in robot.links]
+    if _singular_without_rotors(robot, q, floating):
         heaviest = max(each.mass for each in inertials) or 1.0
         # A robot of point masses has no moment to go by, so take that of its heaviest link at 0.1 m.
         widest = max(heaviest * 0.1**2, *(each.moments.max() for each in inertials))
@@ -160,7 +160,7 @@ def _decimal_points() -> Iterator[None]:
         locale.setlocale(locale.LC_NUMERIC, before)
 
 
-def _load(path: Path, model: Model, base: Base, client: int) -> int:
+def _load(path: Path, robot: Robot, base: Base, client: int) -> int:
     try:
         with silenced(), _decimal_points():
             return p.loadURDF(
@@ -173,7 +173,7 @@ def _load(path: Path, model: Model, base: Base, client: int) -> int:
             )
     except p.error:
         problem = "PyBullet cannot load it. Check that its server runs on this machine."
-        raise InputError(f"{model.source or model.name}: {problem}") from None
+        raise InputError(f"{robot.source or robot.name}: {problem}") from None
 
 
 def _set_dynamics(body: int, inertials: list[Inertial], floating: bool, client: int) -> None:
@@ -188,11 +188,9 @@ def _set_dynamics(body: int, inertials: list[Inertial], floating: bool, client: 
             )
 
 
-def _set_state(body: int, model: Model, base: Base, q: Array, v: Array, client: int) -> None:
+def _set_state(body: int, robot: Robot, base: Base, q: Array, v: Array, client: int) -> None:
     """Set the joints free, and give them and the base their start. PyBullet numbers links depth first too."""
-    indices = [
-        k for k, link in enumerate(model._links, start=-1) if link.joint and link.joint.kind != "fixed"
-    ]
+    indices = [k for k, link in enumerate(robot.links, start=-1) if link.joint and link.joint.kind != "fixed"]
     for index, position, speed in zip(indices, q, v, strict=True):
         p.setJointMotorControl2(body, index, p.VELOCITY_CONTROL, force=0, physicsClientId=client)
         p.resetJointState(body, index, position, speed, physicsClientId=client)

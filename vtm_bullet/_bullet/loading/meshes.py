@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._common.errors import InputError, listed
 from ..._common.files import MEGABYTE, read_bytes
-from ..._model.model import Model
+from ..._model.robot import Robot
 
 MAX_BYTES = 256 * MEGABYTE
 _HEADER, _TRIANGLE = 84, 50
@@ -21,9 +21,9 @@ _COLLADA_PARTS = (b"<COLLADA", b"<library_geometries", b"<library_visual_scenes"
 _first_content: dict[Path, int] = {}
 
 
-def loadable_meshes(model: Model, folder: Path) -> dict[Path, Path | None]:
+def loadable_meshes(robot: Robot, folder: Path) -> dict[Path, Path | None]:
     """Return the file to load for each mesh: itself, a converted copy in `folder`, or None if faulty."""
-    shapes = (shape for link in model._links for shape in (*link.visuals, *link.collisions))
+    shapes = (shape for link in robot.links for shape in (*link.visuals, *link.collisions))
     paths = dict.fromkeys(shape.mesh for shape in shapes if shape.mesh)
     return {path: _loadable(path, folder / f"{k}{path.suffix}") for k, path in enumerate(paths)}
 

@@ -12,8 +12,8 @@ import numpy as np
 from ..._common import values
 from ..._common.errors import InputError
 from ..._common.values import Array
-from ..._model.model import Model
 from ..._model.parts import Joint, Link, as_matrix
+from ..._model.robot import Robot
 from ..bodies import MAX_JOINTS, recall, refresh_joint_info, require_body
 from ..quiet import p
 from .clean_urdf import NO_LIMIT
@@ -35,21 +35,21 @@ class Reading:
     Attributes:
         seen: What PyBullet's stepper uses, in the link frames. A fixed root has no mass.
         floating: Whether the root is free.
-        joint_indices: PyBullet's index for each of `seen.joints`.
-        link_indices: PyBullet's index for each of `seen.links`; the root's is -1.
-        inertial_frames: For each of `seen.links`, the position (3,) and rotation (3, 3), in the link's
+        joint_indices: PyBullet's index for each of `seen.joint_names`.
+        link_indices: PyBullet's index for each of `seen.link_names`; the root's is -1.
+        inertial_frames: For each of `seen.link_names`, the position (3,) and rotation (3, 3), in the link's
             frame, of the frame whose state PyBullet reports.
         described: The file's model, if it is known, with the same links and joints in the same order.
         ours: Whether `load_urdf` loaded the body.
         concerns: For another body: what will spoil the result, and how to mend it.
     """
 
-    seen: Model
+    seen: Robot
     floating: bool
     joint_indices: tuple[int, ...]
     link_indices: tuple[int, ...]
     inertial_frames: tuple[tuple[Array, Array], ...]
-    described: Model | None
+    described: Robot | None
     ours: bool
     concerns: tuple[str, ...]
 
@@ -82,7 +82,7 @@ def read_body(body: int, client: int) -> Reading:
                 inertia=as_matrix(axes * dynamics[k][2] @ axes.T),
             )
         )
-    seen, floating = Model(name, tuple(links)), dynamics[-1][0] > 0
+    seen, floating = Robot(name, tuple(links)), dynamics[-1][0] > 0
     described, concerns = recall(body, client), list[str]()
     ours = described is not None
     if not ours:

@@ -15,9 +15,10 @@ import pybullet_data
 
 from ..._common.errors import InputError, listed
 from ..._common.files import read_bytes
-from ..._model.model import Model
 from ..._model.parts import Link
+from ..._model.robot import Robot
 from ..._model.urdf.elements import MAX_BYTES
+from ..._model.urdf.reader import read_urdf
 from ..quiet import p
 from .clean_urdf import GENERATED_FILE
 
@@ -26,14 +27,14 @@ _ENTRY = re.compile(rb'p\.loadURDF\("(.*)", .*\n(?:ob = .*\njointPositions=\[(.*
 _MEND = "Load it with vtm_bullet.load_urdf"
 
 
-def find_description(seen: Model, client: int) -> tuple[Model | None, list[str]]:
+def find_description(seen: Robot, client: int) -> tuple[Robot | None, list[str]]:
     """Return the model of the file that `seen` came from, or None and what stood in the way.
 
     PyBullet tells only which files its world has loaded, not which body came from which. A file counts if its
     names, tree and geometry are the body's, and no other such file gives different limits or mimic joints.
     """
     matches, obstacles = [], []
-    files, lost = _loaded_files(len(seen.links) - 1, client)
+    files, lost = _loaded_files(len(seen.link_names) - 1, client)
     if lost:
         return None, [
             f"{listed(lost)} cannot be found now. If {seen.name} came from there, its mimic joints are lost, "
@@ -41,35 +42,35 @@ def find_description(seen: Model, client: int) -> tuple[Model | None, list[str]]
         ]
     for path in _naming(seen.name, files):
         try:
-            model = Model.from_urdf(path)
+            robot = read_urdf(path)
         except InputError as error:
             obstacles.append(f"PyBullet may have misread the file of {seen.name}: {error}")
             continue
-        if set(model.joints) != set(seen.joints):
+        if set(robot.joint_names) != set(seen.joint_names):
             continue
-        if ordered := _in_order_of(seen, model):
+        if ordered := _in_order_of(seen, robot):
             matches.append(ordered)
         else:
             obstacles.append(
                 f"the links or lengths of {seen.name} are not those in {path}. With globalScaling the masses "
                 f"keep their size, and URDF_MERGE_FIXED_LINKS misplaces them. {_MEND}."
             )
-    if len({tuple((j.lower, j.upper, j.mimic) for j in model._movable) for model in matches}) > 1:
-        rivals = listed([str(model.source) for model in matches])
+    if len({tuple((j.lower, j.upper, j.mimic) for j in robot.movable) for robot in matches}) > 1:
+        rivals = listed([str(robot.source) for robot in matches])
         return None, [
             f"{seen.name} may come from any of {rivals}, whose limits or mimic joints differ. {_MEND}."
         ]
     if matches:
-        return min(matches, key=lambda model: len(_differing(seen, model))), []
+        return min(matches, key=lambda robot: len(_differing(seen, robot))), []
     return None, obstacles[:1]
 
 
-def inertia_concerns(seen: Model, described: Model | None, floating: bool) -> list[str]:
+def inertia_concerns(seen: Robot, described: Robot | None, floating: bool) -> list[str]:
     """Return what is wrong with the masses that PyBullet uses, and how to mend it."""
     moving = _moving(seen, floating)
     zeroed = {link.name for link in moving if link.mass > 0 and not np.any(link.inertia)}
     if described:
-        written = {link.name: link for link in described._links}
+        written = {link.name: link for link in described.links}
         phantoms = {link.name for link in moving if link.mass == 1 and written[link.name].mass == 0}
         zeroed &= _differing(seen, described)
         # Another mass was set on purpose, with changeDynamics.
@@ -98,22 +99,20 @@ def inertia_concerns(seen: Model, described: Model | None, floating: bool) -> li
     ]
 
 
-def _quoted(model: Model, names: set[str]) -> str:
-    return listed([f'"{name}"' for name in model.links if name in names])
+def _quoted(robot: Robot, names: set[str]) -> str:
+    return listed([f'"{name}"' for name in robot.link_names if name in names])
 
 
-def _moving(model: Model, floating: bool) -> list[Link]:
+def _moving(robot: Robot, floating: bool) -> list[Link]:
     """Return the links that are not bolted to the world."""
-    return [
-        link for link, frame in zip(model._links, model._lumped[1], strict=True) if floating or frame.body
-    ]
+    return [link for link in robot.links if floating or robot.frame(link.name).body]
 
 
-def _differing(seen: Model, described: Model) -> set[str]:
+def _differing(seen: Robot, described: Robot) -> set[str]:
     """Return the links whose mass or inertia differs by more than PyBullet's diagonalising explains."""
     return {
         a.name
-        for a, b in zip(seen._links, described._links, strict=True)
+        for a, b in zip(seen.links, described.links, strict=True)
         if a.mass != b.mass
         or np.abs(np.subtract(a.inertia, b.inertia)).max() > 1e-5 * np.abs(b.inertia).max()
     }
@@ -152,20 +151,20 @@ def _loaded_names(joints: int, client: int) -> list[str]:
     return [os.fsdecode(name) for name, positions in entries if len(positions.split()) == joints]
 
 
-def _in_order_of(seen: Model, model: Model) -> Model | None:
+def _in_order_of(seen: Robot, robot: Robot) -> Robot | None:
     """Return `model` with its links in the order of `seen`, if it has the same tree and geometry."""
-    written = {link.name: link for link in model._links}
-    if written.keys() != set(seen.links):
+    written = {link.name: link for link in robot.links}
+    if written.keys() != set(seen.link_names):
         return None
-    for link in seen._links[1:]:
+    for link in seen.links[1:]:
         a, b = link.joint, written[link.name].joint
         assert a is not None
-        if b is None or (a.name, a.kind, seen.links[link.parent]) != (
+        if b is None or (a.name, a.kind, seen.link_names[link.parent]) != (
             b.name,
             b.kind,
-            model.links[written[link.name].parent],
+            robot.link_names[written[link.name].parent],
         ):
             return None
         if not np.allclose([a.position, a.axis, *a.rotation], [b.position, b.axis, *b.rotation], 0, 1e-8):
             return None
-    return replace(model, _links=tuple(replace(written[k.name], parent=k.parent) for k in seen._links))
+    return replace(robot, links=tuple(replace(written[k.name], parent=k.parent) for k in seen.links))

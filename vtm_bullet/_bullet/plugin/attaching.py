@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ..._common.errors import InputError
 from ..._mechanism.mechanism import Mechanism, Rule
-from ..._model.equipment import Equipment
+from ..._model.equipment import Equipment, equip
 from ..._model.singular import generic_pose, singular_joints
 from ..._model.switches import Switch, checked_switches
 from ..loading.readback import Reading
@@ -20,18 +20,18 @@ def mechanism_for(
     body: int, client: int, reading: Reading, equipment: Equipment, switches: Mapping[str, Switch], rule: Rule
 ) -> Mechanism:
     """Return the mechanism at time 0, or refuse the body or what the user has added to it."""
-    model = equipment._fitted_to(Takeover(body, client).model(reading))
+    robot = equip(Takeover(body, client).robot(reading), equipment)
     state = BodyState(body, client, reading)
     position, velocity = state.convert(state.read())
-    if massless := singular_joints(reading.seen, generic_pose(model), floating=reading.floating):
+    if massless := singular_joints(reading.seen, generic_pose(robot), floating=reading.floating):
         mend = " ".join(reading.concerns) or "Give its links an inertia, or load the robot with load_urdf."
         raise InputError(
-            f"In PyBullet, {massless[-1]} of {model.name} moves no mass, so the forces on it cannot be found. {mend}"
+            f"In PyBullet, {massless[-1]} of {robot.name} moves no mass, so the forces on it cannot be found. {mend}"
         )
     parameters = p.getPhysicsEngineParameters(client)
     mechanism = Mechanism(
-        model,
-        checked_switches(switches, model),
+        robot,
+        checked_switches(switches, robot),
         floating=reading.floating,
         position=position,
         velocity=velocity,

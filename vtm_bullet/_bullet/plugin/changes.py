@@ -10,7 +10,7 @@ import numpy as np
 from ..._common.errors import FieldError, InputError, SimulationError, warn
 from ..._common.values import Array, Vector
 from ..._mechanism.mechanism import Mechanism
-from ..._model.model import Model
+from ..._model.robot import Robot
 from ..._model.start import require_within_limits
 from ..._physics.dynamics import BASE_Q, BASE_V
 from ..._physics.tree import JointRow, load_tree
@@ -38,7 +38,7 @@ class Changes:
         mechanism: Mechanism,
         seen: Workspace,
         briefing: Briefing,
-        equip: Callable[[Model], Model],
+        equip: Callable[[Robot], Robot],
         verify: Callable[[], None],
     ) -> None:
         self._state, self._body, self._client, self._links = (
@@ -71,7 +71,7 @@ class Changes:
         infos = (p.getJointInfo(self._body, index, client) for index in self._state.indices)
         return any(self.takeover.is_back(info) for info in infos) or self.inertias_differ()
 
-    def adopt_model(self, *, step: float | None = None) -> None:
+    def adopt_robot(self, *, step: float | None = None) -> None:
         """Read the body again. If PyBullet has just taken a `step`, recover its force again too."""
         self._briefing.withdraw()
         reading, s = read_body(self._body, self._client), self._mechanism.s
@@ -80,13 +80,13 @@ class Changes:
                 f"The base of {reading.seen.name} was {'set free' if reading.floating else 'fixed'} by a change "
                 "of its mass. Call the controller's reset(), or hold a floating base with a Clamp."
             )
-        load_tree(self._seen, reading.seen._tree(floating=reading.floating))
+        load_tree(self._seen, reading.seen.tree(floating=reading.floating))
         if step:
             # PyBullet has already applied any damping that it was given.
-            damping = [joint.damping for joint in reading.seen._movable]
+            damping = [joint.damping for joint in reading.seen.movable]
             self._seen.push[BASE_V : s.columns] -= damping * s.velocity[BASE_V:]
             s.recover(self._seen, step)
-        self._mechanism.set_model(self._equip(self.takeover.model(reading)))
+        self._mechanism.set_robot(self._equip(self.takeover.robot(reading)))
         self.takeover.take(reading)
         self._inertias = self._read_inertias()
 
@@ -109,7 +109,7 @@ class Changes:
         """Take a state that was set from outside."""
         mechanism, s = self._mechanism, self._mechanism.s
         position, velocity = self._state.convert(raw)
-        position[BASE_Q:] = _within_limits(mechanism.model, np.array(raw[0]))
+        position[BASE_Q:] = _within_limits(mechanism.robot, np.array(raw[0]))
         s.position[:], s.velocity[:] = position, velocity
         s.refresh()
         if s.time == 0:
@@ -117,7 +117,7 @@ class Changes:
         if hold := mechanism.holds.broken(MOVED):
             if hold.switch is None and isinstance(hold.row, JointRow):
                 raise SimulationError(
-                    f'Joint "{mechanism.model.joints[hold.row.joint]}" mimics another, but is not where that one '
+                    f'Joint "{mechanism.robot.joint_names[hold.row.joint]}" mimics another, but is not where that one '
                     "puts it. Reset both joints together."
                 )
             raise SimulationError(
@@ -137,15 +137,15 @@ def gravity_of(parameters: dict[str, Any]) -> Vector:
     return x, y, z
 
 
-def _within_limits(model: Model, q: Array) -> Array:
-    inside = np.clip(q, *model.limits.T)
+def _within_limits(robot: Robot, q: Array) -> Array:
+    inside = np.clip(q, *robot.limits.T)
     overrun = np.abs(q - inside)
     try:
-        require_within_limits(model, np.where(overrun <= OVERRUN, inside, q))
+        require_within_limits(robot, np.where(overrun <= OVERRUN, inside, q))
     except FieldError as error:
-        raise InputError(f'Joint "{error.path[-1]}" of {model.name} {error.problem}') from None
+        raise InputError(f'Joint "{error.path[-1]}" of {robot.name} {error.problem}') from None
     if overrun.max(initial=0) > MOVED:
         warn(
-            f'Joint "{model.joints[overrun.argmax()]}" was {overrun.max():.2g} past its limit, and is put on it.'
+            f'Joint "{robot.joint_names[overrun.argmax()]}" was {overrun.max():.2g} past its limit, and is put on it.'
         )
     return inside

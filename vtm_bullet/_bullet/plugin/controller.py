@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from ..._common.errors import InputError, RigFault, warn
 from ..._common.files import PathLike
 from ..._common.values import by_name
 from ..._mechanism.mechanism import Mechanism, Rule
-from ..._mechanism.recorder import Record
+from ..._mechanism.recorder import Recorder
 from ..._model.commands import Command, Condition
-from ..._model.equipment import Equipment
+from ..._model.equipment import Equipment, equip
 from ..._model.model import Model
 from ..._model.mounting import Payload
 from ..._model.start import JointValues, joint_values, require_within_limits
@@ -100,7 +101,7 @@ class SwitchingController:
     @property
     def model(self) -> Model:
         """The body as it is simulated, with its payload and rotors."""
-        return self._mechanism.model
+        return Model(self._mechanism.robot)
 
     @property
     def engaged(self) -> tuple[str, ...]:
@@ -183,13 +184,13 @@ class SwitchingController:
         self._require_attached()
         if self._mirror:
             raise InputError("A controller with a rig cannot be reset. Close it, and attach a new one.")
-        state, model = self._coupling.state, self.model
+        state, robot = self._coupling.state, self._mechanism.robot
         if q is not None or v is not None:
             position = np.array(state.read()[0])
             if q is not None:
-                position = joint_values(model, q, "q")
-                require_within_limits(model, position)
-            state.set_joints(position, joint_values(model, v, "v"))
+                position = joint_values(robot, q, "q")
+                require_within_limits(robot, position)
+            state.set_joints(position, joint_values(robot, v, "v"))
         state.convert(state.read())  # A state that is refused leaves the controller open.
         self._detach()
         self._attach(None)
@@ -228,13 +229,13 @@ class SwitchingController:
         else:
             self._detach()
 
-    def _prepare(self, rig: Rig | PathLike | None) -> tuple[Reading, Mechanism, Record, Mirror | None]:
+    def _prepare(self, rig: Rig | PathLike | None) -> tuple[Reading, Mechanism, Recorder, Mirror | None]:
         """Do all that can be refused, without touching the body."""
         reading = read_body(self._body, self._client)
         mechanism = mechanism_for(
             self._body, self._client, reading, self._equipment, self._switches, self._rule
         )
-        record = Record(mechanism, self._record_every)
+        record = Recorder(mechanism, self._record_every)
         if rig is None:
             return reading, mechanism, record, None
         from ..._rig.run.mirror import Mirror
@@ -248,7 +249,7 @@ class SwitchingController:
             self._client,
             reading,
             self._mechanism,
-            self._equipment._fitted_to,
+            partial(equip, equipment=self._equipment),
             self._require_attached,
         )
         self._claim.stake()
@@ -294,7 +295,7 @@ class SwitchingController:
 
     def _act_now(self) -> None:
         if self._coupling.changes.inertias_differ():
-            self._coupling.changes.adopt_model()
+            self._coupling.changes.adopt_robot()
         self._mechanism.advance(self.time)
         self._coupling.publish()
         self._record.amend()

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._common.errors import SimulationError, warn
 from ..._mechanism.mechanism import Mechanism
-from ..._model.model import Model
+from ..._model.robot import Robot
 from ..._model.switches import Brake
 from ..._physics.dynamics import BASE_Q, BASE_V
 from ..._physics.workspace import Workspace
@@ -49,14 +49,14 @@ class Coupling:
         client: int,
         reading: Reading,
         mechanism: Mechanism,
-        equip: Callable[[Model], Model] = lambda model: model,
+        equip: Callable[[Robot], Robot] = lambda robot: robot,
         verify: Callable[[], None] = lambda: None,
     ) -> None:
         self._body, self._client, self._reading, self._mechanism = body, client, reading, mechanism
         self._s = s = mechanism.s
         self.state = BodyState(body, client, reading)
         s.push_point[:] = self.state.center
-        self._seen = seen = Workspace(reading.seen._tree(floating=reading.floating))
+        self._seen = seen = Workspace(reading.seen.tree(floating=reading.floating))
         self._outcome, self._known = seen.outcome[: s.columns], seen.push[: s.columns]
         self._joint_outcome = self._outcome[BASE_V:]
         self._motors = Motors(body, client, reading, mechanism)
@@ -86,7 +86,7 @@ class Coupling:
         self.changes.adopt_parameters(parameters)
         self._parameters, self.step_size = parameters, parameters["fixedTimeStep"]
         if self.changes.review():
-            self.changes.adopt_model()
+            self.changes.adopt_robot()
         if raw != self._written:
             self.changes.adopt_state(raw)
         self._mechanism.advance(self._s.time)
@@ -176,7 +176,7 @@ class Coupling:
             changed = (pushed or switching) and self.changes.inertias_differ()
         self._calm = 0 if pushed else self._calm + 1
         if changed:
-            self.changes.adopt_model(step=self.step_size)
+            self.changes.adopt_robot(step=self.step_size)
             self._told = True
 
     def _users_motor_acts(self) -> bool:
@@ -184,7 +184,7 @@ class Coupling:
         driven = [j for j, last in enumerate(self._torques) if now[j] != last and j not in ours]
         if self._heavier and (heavier := self._heavier.intersection(driven)):
             self._heavier -= heavier
-            names = ", ".join(self._mechanism.model.joints[j] for j in sorted(heavier))
+            names = ", ".join(self._mechanism.robot.joint_names[j] for j in sorted(heavier))
             warn(
                 f"Rotors or the payload outweigh the links at {names}. PyBullet's motors do not know of them, so "
                 "they answer slowly there and overshoot. Drive such a joint with TORQUE_CONTROL."

@@ -95,7 +95,7 @@ class Briefing:
         if self._holds is not mechanism.holds.active:
             self._remove_constraints()
             self._holds = mechanism.holds.active
-            joints = mechanism.model._movable
+            joints = mechanism.robot.movable
             self.constraints = {self._gear(j, joint.mimic) for j, joint in enumerate(joints) if joint.mimic}
             for name, switch in mechanism.switches.items():
                 # PyBullet has no constraint like a knife edge or a rolling ball.
@@ -138,8 +138,8 @@ class Briefing:
         self._mechanism.limits.carried[list(stops)] = True
 
     def _gear(self, follower: int, mimic: Mimic) -> int:
-        model, indices = self._mechanism.model, self._reading.joint_indices
-        ends = self._body, indices[follower], self._body, indices[model.joints.index(mimic.joint)]
+        robot, indices = self._mechanism.robot, self._reading.joint_indices
+        ends = self._body, indices[follower], self._body, indices[robot.joint_names.index(mimic.joint)]
         made = p.createConstraint(
             *ends, p.JOINT_GEAR, [1, 0, 0], [0] * 3, [0] * 3, physicsClientId=self._client
         )
@@ -153,7 +153,7 @@ class Briefing:
         other, other_center, other_turn = self._inertial_frame(switch.to)
         axes, other_axes = (np.column_stack(quaternion_axes(*each)) for each in (turn, other_turn))
         local_center, local_axes = self._reading.inertial_frames[
-            self._mechanism.model.links.index(switch.link)
+            self._mechanism.robot.link_names.index(switch.link)
         ]
         point = (switch.point - local_center) @ local_axes if isinstance(switch, Pin) else np.zeros(3)
         made = p.createConstraint(
@@ -175,7 +175,7 @@ class Briefing:
         """Return a link's index in PyBullet, and the pose of the frame that constraints are given in."""
         if link is None:
             return -1, np.zeros(3), (0.0, 0.0, 0.0, 1.0)
-        index = self._reading.link_indices[self._mechanism.model.links.index(link)]
+        index = self._reading.link_indices[self._mechanism.robot.link_names.index(link)]
         if index < 0:
             state = p.getBasePositionAndOrientation(self._body, physicsClientId=self._client)
         else:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._model.model import Model
 from ..._model.parts import Joint
+from ..._model.robot import Robot
 from ..bodies import refresh_joint_info
 from ..loading.clean_urdf import NO_LIMIT
 from ..loading.readback import Reading
@@ -23,11 +23,11 @@ class Takeover:
         self._taken: dict[int, Joint] = {}
         self._unenforced: set[int] = set()
 
-    def model(self, reading: Reading) -> Model:
+    def robot(self, reading: Reading) -> Robot:
         """Return the body as it would be without us."""
-        files = (reading.described or reading.seen)._movable
+        files = (reading.described or reading.seen).movable
         joints = {}
-        for index, now, file in zip(reading.joint_indices, reading.seen._movable, files, strict=True):
+        for index, now, file in zip(reading.joint_indices, reading.seen.movable, files, strict=True):
             before = self._taken.get(index, now)
             limits = now if _limited(now) else before
             if not reading.ours and not _limited(file):
@@ -42,16 +42,16 @@ class Takeover:
             )
         links = (
             replace(link, joint=joints.get(link.joint.name, link.joint)) if link.joint else link
-            for link in reading.seen._links
+            for link in reading.seen.links
         )
-        defects = reading.described._defects if reading.described else ()
-        return replace(reading.seen, _links=tuple(links), _defects=defects)
+        defects = reading.described.defects if reading.described else ()
+        return replace(reading.seen, links=tuple(links), defects=defects)
 
     def take(self, reading: Reading) -> None:
         awake = p.ACTIVATION_STATE_DISABLE_SLEEPING  # A body that falls asleep loses its speed.
         p.changeDynamics(self._body, -1, activationState=awake, physicsClientId=self._client)
-        self._taken = dict(zip(reading.joint_indices, self.model(reading)._movable, strict=True))
-        for (index, joint), reported in zip(self._taken.items(), reading.seen._movable, strict=True):
+        self._taken = dict(zip(reading.joint_indices, self.robot(reading).movable, strict=True))
+        for (index, joint), reported in zip(self._taken.items(), reading.seen.movable, strict=True):
             self._set(index, joint, damping=0.0, lower=-math.inf, upper=math.inf)
             if _limited(reported) and not _limited(joint):
                 self._unenforced.add(index)

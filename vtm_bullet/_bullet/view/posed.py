@@ -9,32 +9,32 @@ import numpy as np
 
 from ..._common.values import Array, vector
 from ..._model.lumping import axes_about
-from ..._model.model import Model
 from ..._model.mounting import Base
 from ..._model.parts import ORIGIN, Shape, as_matrix
-from ..._model.switches import Brake, Switch
-from ..loading.load import load_model
+from ..._model.robot import Robot
+from ..._model.switches import Switch, restraint
+from ..loading.load import load_robot
 from ..quiet import p
 
 # The colour of a link that a switch holds.
 ENGAGED = (235, 90, 20)
 
 
-class Puppet:
+class PosedRobot:
     """`model` in a client's world, with the same shapes to see and to measure. One with none is a stick figure."""
 
-    def __init__(self, model: Model, client: int) -> None:
-        shapes = [link.visuals or link.collisions for link in model._links]
+    def __init__(self, robot: Robot, client: int) -> None:
+        shapes = [link.visuals or link.collisions for link in robot.links]
         if not any(shapes):
-            shapes = _sticks(model)
+            shapes = _sticks(robot)
         links = (
-            replace(link, visuals=own, collisions=own) for link, own in zip(model._links, shapes, strict=True)
+            replace(link, visuals=own, collisions=own) for link, own in zip(robot.links, shapes, strict=True)
         )
-        self.model, self.client = replace(model, _links=tuple(links)), client
-        still = np.zeros(len(model.joints))
-        self.body = load_model(self.model, Base(), still, still, client=client)
+        self.robot, self.client = replace(robot, links=tuple(links)), client
+        still = np.zeros(len(robot.joint_names))
+        self.body = load_robot(self.robot, Base(), still, still, client=client)
         self._inertial = p.getDynamicsInfo(self.body, -1, client)[3:5]
-        self._joints = [_child_of(model, joint) - 1 for joint in model.joints]
+        self._joints = [_child_of(robot, joint) - 1 for joint in robot.joint_names]
 
     def pose(self, position: Sequence[float], orientation: Sequence[float], q: Sequence[float]) -> None:
         """Place the root link's frame and the joints. PyBullet places a base by its inertial frame."""
@@ -46,27 +46,25 @@ class Puppet:
     def corners(self) -> Array:
         """Return opposite corners (links, 2, 3) of a box around each link."""
         return np.array(
-            [p.getAABB(self.body, link, self.client) for link in range(-1, len(self.model.links) - 1)]
+            [p.getAABB(self.body, link, self.client) for link in range(-1, len(self.robot.link_names) - 1)]
         )
 
 
-def held_link(model: Model, switch: Switch) -> int:
-    """Return the place in `model.links` of the link that a switch holds."""
-    if isinstance(switch, Brake):
-        return _child_of(model, switch.joint)
-    return model.links.index(vars(switch)["link"])
+def held_link(robot: Robot, switch: Switch) -> int:
+    """Return the place in `robot.links` of the link that a switch holds."""
+    return robot.link_index(restraint(switch, robot).link)
 
 
-def _child_of(model: Model, joint: str) -> int:
-    return next(k for k, link in enumerate(model._links) if link.joint and link.joint.name == joint)
+def _child_of(robot: Robot, joint: str) -> int:
+    return next(k for k, link in enumerate(robot.links) if link.joint and link.joint.name == joint)
 
 
-def _sticks(model: Model) -> list[tuple[Shape, ...]]:
+def _sticks(robot: Robot) -> list[tuple[Shape, ...]]:
     """Return, for each link, a ball at its joint and rods to its children, or through its centre of mass."""
     ends = [
-        [child.joint.position for child in model._links if child.parent == k and child.joint]
+        [child.joint.position for child in robot.links if child.parent == k and child.joint]
         or [vector(np.multiply(link.center, 2))]
-        for k, link in enumerate(model._links)
+        for k, link in enumerate(robot.links)
     ]
     radius = 0.05 * (max(float(np.linalg.norm(end)) for own in ends for end in own) or 1.0)
     ball = Shape("sphere", (1.6 * radius,), color=(0.25, 0.27, 0.3, 1.0))

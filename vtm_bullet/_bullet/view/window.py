@@ -28,7 +28,7 @@ class Window:
 
     def __init__(self, mechanism: Mechanism, ground: float | None) -> None:
         self._mechanism, self._ground = mechanism, ground
-        self._links = {name: held_link(mechanism.model, each) for name, each in mechanism.switches.items()}
+        self._links = {name: held_link(mechanism.robot, each) for name, each in mechanism.switches.items()}
         self._frames: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._start: float | None = None
         self._shown = 0.0
@@ -42,7 +42,7 @@ class Window:
             stderr=subprocess.DEVNULL,
         )
         assert viewer.stdout
-        self._frames.put((self._mechanism.model, self._ground))
+        self._frames.put((self._mechanism.robot, self._ground))
         self._send()
         threading.Thread(target=self._feed, daemon=True).start()
         if not viewer.stdout.read(1):

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..._common.values import Array
 from ..._formats.units import TORQUE, at_joint
+from ..._model.model import robot_of
+from ..._model.switches import holding_torque
 from ..study.study import Study
 from .plant import KINDS, refitted
 from .solver import State
@@ -101,7 +103,7 @@ def fitted_study(study: Study, estimates: Sequence[Estimate]) -> Study:
         axis = study._axis(joint)
         data, key = axis.brake or axis.motor_brake, _key(study, joint, "torque")
         if data and data.holding_torque is not None and key in changes:
-            holding = refitted(data.on(joint, 1.0), changes[key], 0.0, 0.0)._holding
+            holding = holding_torque(refitted(data.on(joint, 1.0), changes[key], 0.0, 0.0))
             if holding != data.holding_torque:
                 changes[_key(study, joint, "holding_torque")] = holding
     marks = dict.fromkeys(changes, "assumed")
@@ -142,7 +144,7 @@ def _estimate(
     axis, unit, numbers = study._axis(joint), "s", np.array([value, low, high])
     stated = getattr(axis.brake or axis.motor_brake, kind)
     if kind == "torque":
-        sliding = study.model._movable[study.model._joint_index(joint)].kind == "prismatic"
+        sliding = robot_of(study.model).joint(joint).kind == "prismatic"
         unit = at_joint(TORQUE, prismatic=sliding and axis.brake is not None).si
         numbers = stated * np.exp(np.minimum(numbers - state.plant.stated[k], 50))
     kept, (value, low, high) = value == state.plant.stated[k], map(_rounded, numbers)

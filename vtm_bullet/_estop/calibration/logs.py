@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from ..._common.errors import FieldError, choices
 from ..._common.files import PathLike
 from ..._common.values import Array, by_name
-from ..._formats.table_file import Column, Table, read_table
+from ..._formats.table_file import Column, CsvTable, read_table
 from ..._formats.units import ANGLE, FRACTION, TIME, Dimension, at_joint, quoted
+from ..._model.model import robot_of
 from ..._scenario.bundled import FOLDER
+from ..._scenario.scenario import equipped_robot
 from ..study.study import Study
 
 EXAMPLE = "arm_recorded_stops"
@@ -95,7 +97,7 @@ def read_log(source: PathLike, study: Study, columns: Mapping[str, str]) -> Log:
     return log
 
 
-def _mapped(table: Table, title: str) -> Column:
+def _mapped(table: CsvTable, title: str) -> Column:
     """Return the column that a map names. The map may add the unit that the header lacks: "A1 [deg]"."""
     match = re.fullmatch(r"(.*?)\s*\[([^\[\]]+)\]", title.strip())
     if not match or any(column.title == title for column in table.columns):
@@ -108,12 +110,10 @@ def _mapped(table: Table, title: str) -> Column:
 
 
 def _dimension(study: Study, joint: str) -> Dimension:
-    return at_joint(
-        ANGLE, prismatic=study.model._movable[study.model._joint_index(joint)].kind == "prismatic"
-    )
+    return at_joint(ANGLE, prismatic=robot_of(study.model).joint(joint).kind == "prismatic")
 
 
-def _column_positions(table: Table, study: Study, joint: str, title: str | None) -> Array:
+def _column_positions(table: CsvTable, study: Study, joint: str, title: str | None) -> Array:
     """Return (K,) a joint's positions from a layout that has one column for it."""
     names = [
         joint,
@@ -131,7 +131,7 @@ def _column_positions(table: Table, study: Study, joint: str, title: str | None)
     return table.numbers(column, _dimension(study, joint))
 
 
-def _named_positions(table: Table, study: Study, joint: str, title: str | None) -> Array:
+def _named_positions(table: CsvTable, study: Study, joint: str, title: str | None) -> Array:
     """Return (K,) a joint's positions from a ROS export, whose rows name their joints; NaN where one does not."""
     wanted, seen = title or joint, set()
     position = np.full(len(table.lines), np.nan)
@@ -151,7 +151,7 @@ def _named_positions(table: Table, study: Study, joint: str, title: str | None) 
     return position
 
 
-def _time(table: Table, title: str | None) -> Array:
+def _time(table: CsvTable, title: str | None) -> Array:
     def in_nanoseconds(column: Column) -> Array:
         return table.numbers(replace(column, unit=column.unit or "ns"), TIME)
 
@@ -171,7 +171,7 @@ def _time(table: Table, title: str | None) -> Array:
     return table.numbers(found, TIME)
 
 
-def _signal(table: Table, title: str | None) -> Mask | None:
+def _signal(table: CsvTable, title: str | None) -> Mask | None:
     safety = [column for name in ("safety_status", "safety_mode") if (column := table.find(name))]
     column = _mapped(table, title) if title else table.find("signal") or next(iter(safety), None)
     if column is None:
@@ -192,11 +192,11 @@ def _signal(table: Table, title: str | None) -> Mask | None:
     return level > low + high
 
 
-def _check_motion(table: Table, rows: NDArray[np.int64], log: Log, study: Study) -> None:
+def _check_motion(table: CsvTable, rows: NDArray[np.int64], log: Log, study: Study) -> None:
     """Refuse positions and speeds that the robot cannot have: a wrong unit, nearly always."""
-    limits = study._standing._equipped.limits
+    limits = equipped_robot(study._standing).limits
     for name, q in zip(study._driven, log.position.T, strict=True):
-        (lower, upper), unit = limits[study.model._joint_index(name)], _dimension(study, name).si
+        (lower, upper), unit = limits[robot_of(study.model).joint_index(name)], _dimension(study, name).si
         advice = (
             f'If its column is not in {unit}, name the unit: "{name} [{"deg" if unit == "rad" else "mm"}]".'
         )

@@ -12,10 +12,11 @@ import numpy as np
 
 from ..._common.values import Array
 from ..._mechanism.mechanism import Mechanism
-from ..._model.model import Model
 from ..._model.mounting import Payload
-from ..._model.switches import Brake
+from ..._model.robot import Robot
+from ..._model.switches import Brake, creeping_torque
 from ..._physics.dynamics import BASE_Q
+from ..._scenario.scenario import equipped_robot, tool_link
 from ..stops.stop import Steady, Stop, scenario_of
 from ..study.arm import Arm
 from ..study.study import Study
@@ -33,7 +34,10 @@ def refitted(brake: Brake, torque: float, delay: float, rise: float) -> Brake:
     if brake.holding_torque is None or not brake.torque:
         return new
     return replace(
-        new, holding_torque=max(brake.holding_torque * min(1, torque / brake.torque), new._creeping)
+        new,
+        holding_torque=max(
+            brake.holding_torque * min(1, torque / brake.torque), creeping_torque(new, torque)
+        ),
     )
 
 
@@ -52,10 +56,10 @@ class Plant:
         self.study = study
         self.joints = joints = tuple(name for name, brake in study._brakes.items() if brake.torque)
         self.brakes = len(KINDS) * len(joints)
-        self._models: dict[tuple[float, ...], Model] = {}
+        self._robots: dict[tuple[float, ...], Robot] = {}
         self.arm = Arm(study.with_values({"reaction_time": 0.0}))
         standing = study._standing
-        self._payload = study.payload or Payload(standing._tool, mass=0.0, center=study.tool_point)
+        self._payload = study.payload or Payload(tool_link(standing), mass=0.0, center=study.tool_point)
         self._cut = scenario_of(
             self.arm, Stop(id="", category=0, motion=Steady(standing.q, standing.v), load=1)
         )
@@ -84,7 +88,7 @@ class Plant:
         base, limits = self.study.base, self.arm.model.limits[self.arm.driven].T
         # Not through `simulate`: the samples fall at the log's own times, and the model is built only once.
         mechanism = Mechanism(
-            self._model(load, *theta[self.brakes :].tolist()),
+            self._robot(load, *theta[self.brakes :].tolist()),
             {**self._cut.switches, **brakes},
             floating=False,
             position=[*base.position, *base.orientation, *self.poses(np.clip(q, *limits))],
@@ -103,12 +107,12 @@ class Plant:
             positions[k] = mechanism.s.position[BASE_Q:]
         return positions[:, self.arm.driven]
 
-    def _model(self, load: float, mass: float, *rotors: float) -> Model:
-        if (key := (load, mass, *rotors)) not in self._models:
+    def _robot(self, load: float, mass: float, *rotors: float) -> Robot:
+        if (key := (load, mass, *rotors)) not in self._robots:
             payload = replace(self._payload, mass=load * mass, inertia=load * np.array(self._payload.inertia))
             inertias = {**self._cut.rotor_inertia, **dict(zip(self.study._driven, rotors, strict=True))}
-            self._models[key] = replace(self._cut, payload=payload, rotor_inertia=inertias)._equipped
-        return self._models[key]
+            self._robots[key] = equipped_robot(replace(self._cut, payload=payload, rotor_inertia=inertias))
+        return self._robots[key]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._bullet.loading.load import load_model
+from ..._bullet.loading.load import load_robot
 from ..._bullet.quiet import p, silenced
 from ..._common.errors import FieldError
 from ..._common.values import Array, Vector
-from ..._model.model import Model
 from ..._model.mounting import Base
+from ..._model.robot import Robot
 
 # Poses are first checked this far apart, summed over the joints [rad, or m]; then all about each dip.
 STRIDE = 0.01
@@ -34,7 +34,7 @@ class Clearance(NamedTuple):
 
 @contextmanager
 def keep_out(
-    model: Model, base: Base, zones: Mapping[str, Any], tool: tuple[str, Vector, float]
+    robot: Robot, base: Base, zones: Mapping[str, Any], tool: tuple[str, Vector, float]
 ) -> Iterator[KeepOut]:
     """Yield a check in a world of its own.
 
@@ -45,7 +45,7 @@ def keep_out(
     with silenced():
         client = p.connect(p.DIRECT)
     try:
-        yield KeepOut(model, base, zones, tool, client)
+        yield KeepOut(robot, base, zones, tool, client)
     finally:
         p.disconnect(client)
 
@@ -63,15 +63,15 @@ class KeepOut:
     """Measures the moving links and the tool against the zones. A mesh counts as its convex hull."""
 
     def __init__(
-        self, model: Model, base: Base, zones: Mapping[str, Any], tool: tuple[str, Vector, float], client: int
+        self, robot: Robot, base: Base, zones: Mapping[str, Any], tool: tuple[str, Vector, float], client: int
     ) -> None:
-        self._model, self._base, self._tool, self._client = model, base, tool, client
-        start = np.clip(0.0, *model.limits.T)
-        self._body = load_model(model, base, start, 0 * start, client=client)
+        self._robot, self._base, self._tool, self._client = robot, base, tool, client
+        start = np.clip(0.0, *robot.limits.T)
+        self._body = load_robot(robot, base, start, 0 * start, client=client)
         # PyBullet numbers the links depth first too, with the root as -1.
-        links = list(enumerate(model._links, start=-1))
+        links = list(enumerate(robot.links, start=-1))
         self._joints = [k for k, link in links if link.joint and link.joint.kind != "fixed"]
-        moving = {k: link.name for k, link in links if model._frame(link.name).body > 0}
+        moving = {k: link.name for k, link in links if robot.frame(link.name).body > 0}
         self._watched = {
             name: {k: link for k, link in moving.items() if link not in zone.ignore}
             for name, zone in zones.items()
@@ -83,7 +83,7 @@ class KeepOut:
 
     def least(self, poses: Array) -> Clearance:
         """Return the least clearance over a motion's poses (N, n)."""
-        origin, R = self._model.link_pose(self._tool[0], poses, base=self._base)
+        origin, R = self._robot.link_pose(self._tool[0], poses, base=self._base)
         tool = origin + R @ self._tool[1]
         travelled = np.append(0.0, np.cumsum(np.abs(np.diff(poses, axis=0)).sum(axis=1)))
         coarse = sorted({*np.unique(travelled // STRIDE, return_index=True)[1].tolist(), len(poses) - 1})
@@ -129,7 +129,7 @@ class KeepOut:
 
     def _require_shapes(self) -> None:
         """Refuse to measure a robot of which a part could pass through a zone unseen."""
-        for warning in self._model.warnings:
+        for warning in self._robot.warnings:
             if "collision meshes" in warning:
                 raise FieldError(("program", "keep_out"), f"needs every collision shape. {warning}")
         for zone, links in self._watched.items():
@@ -138,7 +138,7 @@ class KeepOut:
                 k for k in links if p.getCollisionShapeData(self._body, k, physicsClientId=self._client)
             }
             for k, name in links.items():
-                link = self._model._links[k + 1]
+                link = self._robot.links[k + 1]
                 if k not in shaped and (link.mass or link.visuals or link.collisions):
                     problem = (
                         f'cannot be checked against "{name}", which has no collision shape that PyBullet can '

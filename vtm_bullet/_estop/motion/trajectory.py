@@ -15,7 +15,7 @@ from ..._common.files import PathLike
 from ..._common.values import Array
 from ..._formats.table_file import read_table
 from ..._formats.units import ANGLE, TIME, at_joint
-from ..._model.model import Model
+from ..._model.robot import Robot
 from ..._model.start import SLACK
 
 MIN_ROWS = 4
@@ -47,12 +47,12 @@ class Trajectory:
         return spline
 
 
-def conditions(model: Model, needed: Sequence[str]) -> tuple[object, ...]:
+def conditions(robot: Robot, needed: Sequence[str]) -> tuple[object, ...]:
     """Return all that reading a trajectory depends on besides its file."""
-    return model.joints, model.limits.tolist(), tuple(needed)
+    return robot.joint_names, robot.limits.tolist(), tuple(needed)
 
 
-def read_trajectory(path: PathLike, model: Model, needed: Sequence[str]) -> Trajectory:
+def read_trajectory(path: PathLike, robot: Robot, needed: Sequence[str]) -> Trajectory:
     """Read a time column and a column of positions for each joint; only the `needed` ones must be there."""
     table = read_table(path)
     times = table.numbers(table.column("time", "t", "timestamp"), TIME)
@@ -61,8 +61,8 @@ def read_trajectory(path: PathLike, model: Model, needed: Sequence[str]) -> Traj
     if (wrong := np.flatnonzero(np.diff(times) <= 0)).size:
         k = int(wrong[0]) + 1
         raise table.error(k, f"the time {times[k]:g} s follows {times[k - 1]:g} s. Give rising times.")
-    positions = np.tile(np.clip(0.0, *model.limits.T), (len(times), 1))
-    for j, joint in enumerate(model._movable):
+    positions = np.tile(np.clip(0.0, *robot.limits.T), (len(times), 1))
+    for j, joint in enumerate(robot.movable):
         if (column := table.find(joint.name)) is None:
             if joint.name in needed:
                 found = choices(joint.name, (each.name for each in table.columns))
@@ -79,4 +79,4 @@ def read_trajectory(path: PathLike, model: Model, needed: Sequence[str]) -> Traj
         if joint.name not in needed and not joint.mimic and (wrong := np.flatnonzero(q != q[0])).size:
             problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."
             raise table.error(int(wrong[0]), problem)
-    return Trajectory(Path(path).absolute(), times - times[0], positions, conditions(model, needed))
+    return Trajectory(Path(path).absolute(), times - times[0], positions, conditions(robot, needed))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._common.files import PathLike, write_text
 from ..._common.version import __version__
-from ..._model.model import Model
+from ..._model.model import Model, robot_of
 from ..calibration.fit import Fit
 from ..calibration.judging import Comparison
 
@@ -44,7 +44,7 @@ def write_fit(fit: Fit, folder: Path) -> list[Path]:
 
 def travel_unit(model: Model, joint: str) -> tuple[float, str]:
     """Return the factor from SI to the unit in which people read a joint's travel, and its name."""
-    sliding = model._movable[model._joint_index(joint)].kind == "prismatic"
+    sliding = robot_of(model).joint(joint).kind == "prismatic"
     return (1e3, "mm") if sliding else (180 / math.pi, "deg")
 
 

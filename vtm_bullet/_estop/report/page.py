@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._common.errors import FieldError
 from ..._common.files import PathLike, replacing
+from ..._scenario.scenario import tool_link
 from ..checks import FINER
 from ..notes import ideal_locks
 from ..search.findings import worst_rows
@@ -212,7 +213,7 @@ def _inputs(validation: Validation) -> Iterator[Html]:
     yield tag(
         "p",
         "An input counts as assumed unless the study names its source. Defaults are listed too. ",
-        f"The tool point is on the link {validation.study._standing._tool}.",
+        f"The tool point is on the link {tool_link(validation.study._standing)}.",
     )
     yield tables.inputs_tables(validation.study)
 

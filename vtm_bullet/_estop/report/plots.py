@@ -20,6 +20,7 @@ from scipy.spatial.transform import Rotation
 
 from ..._common.figures import COLORS, STYLE
 from ..._common.values import Array
+from ..._scenario.scenario import tool_link
 from ..stops.program import by_case, motion_of
 from ..stops.rows import Row
 from ..study.arm import Arm
@@ -177,9 +178,9 @@ def _curve(
 
 def _skeleton(arm: Arm, q: Array) -> Array:
     """Return (N, k, 3) the origins of the links from the base to the tool, and the tool point."""
-    links = [arm.model._links[arm.model._link_index(arm.study._standing._tool)]]
+    links = [arm.model.links[arm.model.link_index(tool_link(arm.study._standing))]]
     while links[-1].joint:
-        links.append(arm.model._links[links[-1].parent])
+        links.append(arm.model.links[links[-1].parent])
     origins = [arm.model.link_pose(link.name, q, base=arm.study.base)[0] for link in reversed(links)]
     return np.stack([*origins, arm.tool(q)], axis=1)
 

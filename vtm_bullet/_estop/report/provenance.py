@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..._common.version import __version__
+from ..._model.model import robot_of
 from ..study.inputs import content
 from ..study.study import Study
 
@@ -24,7 +25,9 @@ def hashes(study: Study) -> dict[str, str]:
         "trajectory": trajectory and trajectory.source,
     }
     if study.program and study.program.keep_out:
-        meshes = {shape.mesh for link in study.model._links for shape in link.collisions if shape.mesh}
+        meshes = {
+            shape.mesh for link in robot_of(study.model).links for shape in link.collisions if shape.mesh
+        }
         files |= {f"mesh {k}": mesh for k, mesh in enumerate(sorted(meshes), start=1)}
     found = {
         f"{kind}: {file.name}": hashlib.sha256(file.read_bytes()).hexdigest()

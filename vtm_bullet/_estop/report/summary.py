@@ -9,6 +9,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from ..._common.files import csv_text
+from ..._scenario.scenario import tool_link
 from ..checks import FINER, broken, rules
 from ..notes import ideal_locks
 from ..search.findings import worst_rows
@@ -34,7 +35,7 @@ def summary(validation: Validation) -> dict[str, Any]:
         "version": 1,
         "passed": validation.passed,
         "ideal_locks": bool(ideal_locks(study)),
-        "tool": study._standing._tool,
+        "tool": tool_link(study._standing),
         "worst": validation.worst.id,
         "checks": [{**asdict(check), "passed": check.passed} for check in validation.checks],
         "notes": list(validation.notes),

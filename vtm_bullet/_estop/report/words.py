@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ..._model.model import robot_of
 from ..checks import Check
 from ..notes import ideal_locks
 from ..stops.rows import FLAGS, Row
@@ -56,7 +57,11 @@ def percent(share: float | None) -> str:
 
 def travel_unit(study: Study, joint: str | None) -> str:
     """Return the SI unit of a joint's position."""
-    return "m" if any(j.name == joint and j.kind == "prismatic" for j in study.model._movable) else "rad"
+    return (
+        "m"
+        if any(j.name == joint and j.kind == "prismatic" for j in robot_of(study.model).movable)
+        else "rad"
+    )
 
 
 def stated_unit(unit: str) -> tuple[str, float]:

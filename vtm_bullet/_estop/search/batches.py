@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..._common.values import Array
+from ..._model.switches import creeping_torque, holding_torque
+from ..._scenario.scenario import equipped_robot
 from ..._simulate.sweep.job import BRAKE_FIGURES, JOINT_FIGURES
 from ..study.arm import Arm
 from ..study.study import Study
@@ -62,13 +64,11 @@ class Batch:
         """Return (N,) the inverse of the holding margin in the poses (N, n); 0 where no brake is loaded."""
         given = self.arguments()
         holding: dict[str, Any] = {
-            j: b._holding for j, b in self.study._brakes.items() if b.torque is not None
+            j: holding_torque(b) for j, b in self.study._brakes.items() if b.torque is not None
         }
         # A stated holding torque has a column of its own whenever the sliding one has.
         for joint, torque in given.get("torque", {}).items():
-            holding[joint] = (
-                torque * replace(self.study._brakes[joint], torque=1.0, holding_torque=None)._holding
-            )
+            holding[joint] = creeping_torque(self.study._brakes[joint], torque)
         margin = self.arm.margin(holding | given.get("holding_torque", {}), self._weight(q))
         return 1 / margin.clip(1e-9)
 
@@ -85,7 +85,7 @@ class Batch:
         study, payload = self.study, self.study.payload
 
         def torque(**figures: Any) -> Array:
-            model = replace(study._standing, payload=payload and replace(payload, **figures))._equipped
+            model = equipped_robot(replace(study._standing, payload=payload and replace(payload, **figures)))
             return model.inverse_dynamics(q, 0 * q, 0 * q, gravity=study.gravity, base=study.base)
 
         if payload is None or not any(key.startswith("payload") for key in self.columns):

@@ -15,6 +15,7 @@ import numpy as np
 from ..._common.cache import source_hash
 from ..._common.errors import InputError
 from ..._common.files import MEGABYTE, PathLike, read_text, replacing, write_text
+from ..._model.model import robot_of
 from ..study.inputs import content
 from ..study.study import Study
 from .sampling import Arrays
@@ -37,7 +38,7 @@ def fingerprint(study: Study) -> dict[str, str]:
     """Return a hash of each thing on which a search depends, by its name."""
     given = {key: each for key, each in content(study, defaults=True).items() if key not in UNUSED}
     # Shapes are left out: they hold paths, and a search does not use them.
-    given["model"] = repr([replace(link, visuals=(), collisions=()) for link in study.model._links])
+    given["model"] = repr([replace(link, visuals=(), collisions=()) for link in robot_of(study.model).links])
     return {key: _digest(json.dumps(each)) for key, each in given.items()} | {"the software": software()}
 
 

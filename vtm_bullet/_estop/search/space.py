@@ -10,6 +10,7 @@ import numpy as np
 from ..._common.errors import FieldError
 from ..._common.values import Array
 from ..._model.start import joint_values, require_within_limits
+from ..._scenario.scenario import equipped_robot
 from ..study.inputs import covers
 from .variables import AXES, VECTORS, is_motion, searched_categories, variables
 
@@ -34,7 +35,7 @@ class Space:
         self.variables = variables(study)
         self.free = [each for each in self.variables if each.low < each.high]
         named = [j for j in study._driven if any(covers(p, f"position.{j}") for p in study.search.vary)]
-        limited = [j for j in study._standing._equipped._movable if min(-j.lower, j.upper) < FAR]
+        limited = [j for j in equipped_robot(study._standing).movable if min(-j.lower, j.upper) < FAR]
         self.unbounded = [j.name for j in limited if j.name in study._driven and j.name not in named]
         self.lifted = {
             f"joints.{j.name}.limits": (-FAR, FAR)
@@ -119,9 +120,9 @@ def check_search(study: Study) -> None:
 
 
 def _check_corner(space: Space, columns: Columns) -> None:
-    study, model = space.study, space.study._standing._equipped
-    pose = dict(zip(model.joints, study._standing.q.tolist(), strict=True))
-    leaders = {j.name: pose[j.name] for j in model._movable if not j.mimic}
+    study, model = space.study, equipped_robot(space.study._standing)
+    pose = dict(zip(model.joint_names, study._standing.q.tolist(), strict=True))
+    leaders = {j.name: pose[j.name] for j in model.movable if not j.mimic}
     leaders |= {name: float(columns[f"position.{name}"][0]) for name in study._driven}
     try:
         require_within_limits(model, joint_values(model, leaders, "q"))

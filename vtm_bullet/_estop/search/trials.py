@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._common.values import Array
+from ..._model.model import Model, robot_of
 from ..._model.switches import Brake
-from ..._scenario.scenario import Scenario
+from ..._scenario.scenario import Scenario, equipped_robot
 from ..._simulate.sweep.fast import runner as fast
 from ..._simulate.sweep.sweep import Stops, sweep
 from ..cell.separation import minimum_distance
@@ -68,7 +69,7 @@ class Trials:
         self.compiled = self.batched and fast.models(self.power_cut)
         self.reported = _figures(space)
         # The share of the way to a joint limit that a stop takes. Climbing it leads to stops that meet one.
-        limited = [j.name for j in self.power_cut._equipped._movable if min(-j.lower, j.upper) < FAR]
+        limited = [j.name for j in equipped_robot(self.power_cut).movable if min(-j.lower, j.upper) < FAR]
         rooms = [f"room.{name}" for name in limited] if self.compiled else ["room"] * bool(limited)
         self.figures = [*self.reported, *(Figure(name, "") for name in rooms)]
 
@@ -85,12 +86,12 @@ class Trials:
             replace(link, joint=replace(link.joint, mimic=None, lower=-math.inf, upper=math.inf))
             if link.joint and link.joint.name in still
             else link
-            for link in study.model._links
+            for link in robot_of(study.model).links
         )
         switches = study._brakes | {name: Brake(name, engaged=True) for name in still}
         return replace(
             study._standing,
-            model=replace(study.model, _links=links),
+            model=Model(replace(robot_of(study.model), links=links)),
             switches=switches,
             commands=[(0.0, "engage", name) for name in study._brakes if name not in still],
         )

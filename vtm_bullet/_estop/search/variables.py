@@ -12,6 +12,8 @@ import numpy as np
 from ..._common.errors import FieldError, choices
 from ..._common.values import Array
 from ..._formats import units
+from ..._model.model import robot_of
+from ..._scenario.scenario import equipped_robot
 from ..study.inputs import covers, inputs
 from ..study.search import PARAMETERS, Amount, Spread
 
@@ -144,7 +146,7 @@ def _variable(target: _Target, given: Any) -> Variable:
 
 def _targets(study: Study) -> Iterator[tuple[str, _Target]]:
     """Yield all that may vary, by the key that names it."""
-    joints = [joint for joint in study._standing._equipped._movable if joint.name in study._driven]
+    joints = [joint for joint in equipped_robot(study._standing).movable if joint.name in study._driven]
     unit = {joint.name: "m" if joint.kind == "prismatic" else "rad" for joint in joints}
     for joint in joints:
         half = (joint.upper - joint.lower) / 2
@@ -168,7 +170,7 @@ def _aliases(study: Study, target: _Target) -> Iterator[tuple[str, _Target]]:
     yield target.key, target
     for joint, axis in study.joints.items():
         name = target.key.removeprefix(f"joints.{joint}.")
-        linear = study.model._movable[study.model._joint_index(joint)].kind == "prismatic"
+        linear = robot_of(study.model).joint(joint).kind == "prismatic"
         if name == "motor_inertia":
             alias, power = "rotor_inertia", 2
         elif name.startswith("motor_brake."):

@@ -50,9 +50,9 @@ class _Reach:
 
     def __init__(self, arm: Arm) -> None:
         self.arm = arm
-        self.chain = [arm.model.joints.index(name) for name in arm.study._chain]
+        self.chain = [arm.model.joint_names.index(name) for name in arm.study._chain]
         lower, upper = arm.model.limits.T
-        turning = np.array([joint.kind == "revolute" for joint in arm.model._movable])
+        turning = np.array([joint.kind == "revolute" for joint in arm.model.movable])
         room = np.minimum(ROOM_SHARE * (upper - lower), np.where(turning, ROOM_ANGLE, 1.0))
         # A slide's zero is often an end of its stroke, and its middle has most room.
         stroke = ~turning & np.isfinite(upper - lower)
@@ -62,7 +62,7 @@ class _Reach:
         self.lower = np.maximum(lower + room, self.neutral - span)
         self.upper = np.minimum(upper - room, self.neutral + span)
         self.grid = np.where(turning, np.radians(0.1), 1e-4)
-        self.links = {link.joint.name: link for link in arm.model._links if link.joint}
+        self.links = {link.joint.name: link for link in arm.model.links if link.joint}
 
     def pose(self, extension: float, index: int) -> Array | None:
         """Return a pose with that extension; `index` is its place in the study's list."""

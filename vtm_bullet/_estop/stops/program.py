@@ -13,6 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ..._common.values import Array
+from ..._scenario.scenario import tool_link
 from ..._simulate.run import simulate
 from ..study.arm import Arm
 from .ramp import with_ramps
@@ -106,7 +107,7 @@ def _zones(arm: Arm) -> Iterator[KeepOut | None]:
         return
     from ..cell.keep_out import keep_out  # Only zones need PyBullet.
 
-    tool = (study._standing._tool, study.tool_point, study.program.tool_radius)
+    tool = (tool_link(study._standing), study.tool_point, study.program.tool_radius)
     with keep_out(arm.model, study.base, study.program.keep_out, tool) as zones:
         yield zones
 

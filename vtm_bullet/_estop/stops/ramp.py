@@ -99,7 +99,7 @@ def _shares(
     v, braking = slope * rate, slope * slowing[:, None] / ramps[:, None, None]
     flat = (each.reshape(-1, q.shape[-1]) for each in (q, v, bend * rate**2 - braking))
     torque = arm.rigid_body_torque(load, *flat).reshape(q.shape)
-    joints, study = arm.model._movable, arm.study
+    joints, study = arm.model.movable, arm.study
     torque += v * [joint.damping for joint in joints] + np.sign(braking) * [
         joint.friction for joint in joints
     ]

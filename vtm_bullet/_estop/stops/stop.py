@@ -117,9 +117,8 @@ def scenario_of(arm: Arm, stop: Stop) -> Scenario:
         for name, brake in study._brakes.items()
     }
     locks = {name: Brake(name, engaged=True) for name, axis in study.joints.items() if axis.rigid}
-    standing = arm.loaded(stop.load)
-    scenario = replace(
-        standing,
+    return replace(
+        arm.loaded(stop.load),
         q=q[0],
         v=v[0],
         switches=brakes | locks,
@@ -127,9 +126,6 @@ def scenario_of(arm: Arm, stop: Stop) -> Scenario:
         drives=drives,
         description=f"Stop {stop.id}, in category {stop.category}. The stop signal comes at time 0.",
     )
-    # Nothing that equips the model has changed, and the shared one has its tree built already.
-    vars(scenario)["_equipped"] = standing._equipped
-    return scenario
 
 
 def _reference(arm: Arm, stop: Stop, ramp: float) -> tuple[Array, Array, Array]:

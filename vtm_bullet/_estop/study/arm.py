@@ -10,7 +10,8 @@ import numpy as np
 
 from ..._common.values import Array
 from ..._model.start import joint_values
-from ..._scenario.scenario import Scenario
+from ..._model.switches import holding_torque
+from ..._scenario.scenario import Scenario, equipped_robot, tool_link
 from ..search.space import variant
 from .study import Study
 
@@ -27,13 +28,13 @@ class Arm:
 
     def __init__(self, study: Study, *, step: float | None = None) -> None:
         self.study = study
-        self.model = study._standing._equipped
+        self.model = equipped_robot(study._standing)
         weight = np.linalg.norm(study.gravity)
         self.up = -np.array(study.gravity) / weight if weight else np.array([0.0, 0.0, 1.0])
-        self.driven = [self.model.joints.index(name) for name in study._driven]
+        self.driven = [self.model.joint_names.index(name) for name in study._driven]
         # Column j holds all speeds when joint j moves at 1 with its followers; a follower's own is 0.
         self._following = np.column_stack(
-            [joint_values(self.model, {} if j.mimic else {j.name: 1.0}, "v") for j in self.model._movable]
+            [joint_values(self.model, {} if j.mimic else {j.name: 1.0}, "v") for j in self.model.movable]
         )
         self.coupling = self._following[:, self.driven]
         self._loaded = {1.0: replace(study._standing, step=step) if step else study._standing}
@@ -56,29 +57,29 @@ class Arm:
     def coupled(self, q: Array) -> Array:
         """Return poses (..., n) in which each mimic joint is where its leader puts it."""
         rest = self.study._standing.q
-        follows = [joint.mimic is not None for joint in self.model._movable]
+        follows = [joint.mimic is not None for joint in self.model.movable]
         return np.where(follows, rest + (q - rest) @ self._following.T, q)
 
     def tool(self, q: Array) -> Array:
         """Return the tool point (N, 3) in the world, for poses (N, n)."""
-        origin, R = self.model.link_pose(self.study._standing._tool, q, base=self.study.base)
+        origin, R = self.model.link_pose(tool_link(self.study._standing), q, base=self.study.base)
         return origin + R @ self.study.tool_point
 
     def rigid_body_torque(self, load: float, q: Array, v: Array, a: Array) -> Array:
         """Return M a + bias (N, n), rotors and gravity included."""
-        model = self.loaded(load)._equipped
+        model = equipped_robot(self.loaded(load))
         return model.inverse_dynamics(q, v, a, gravity=self.study.gravity, base=self.study.base)
 
     def holding_margin(self, load: float, q: Array, failed: str | None) -> Array:
         """Return (N,) the least ratio of a working brake's holding torque to gravity's, or infinity."""
         # An ideal lock has no margin to run out of.
         brakes = self.study._brakes.items()
-        torques = {name: b._holding for name, b in brakes if name != failed and b.torque is not None}
+        torques = {name: holding_torque(b) for name, b in brakes if name != failed and b.torque is not None}
         return self.margin(torques, self.rigid_body_torque(load, q, 0 * q, 0 * q))
 
     def margin(self, torques: Mapping[str, Any], gravity: Array) -> Array:
         """Return (N,) the least ratio of holding `torques`, one or (N,) by joint, to `gravity`'s (N, n)."""
-        shares, joints = np.abs(self.coupling), self.model.joints
+        shares, joints = np.abs(self.coupling), self.model.joint_names
         braked = [name in torques for name in joints] @ shares > 0
         holding = (
             np.stack(np.broadcast_arrays(*(torques.get(name, 0.0) for name in joints)), axis=-1) @ shares

@@ -12,7 +12,9 @@ import numpy as np
 
 from ..._common import values
 from ..._common.errors import FieldError, InputError, choices
+from ..._model.model import robot_of
 from ..._model.start import joint_values, require_within_limits
+from ..._scenario.scenario import equipped_robot, tool_link
 from ..motion.trajectory import Trajectory, conditions, read_trajectory
 from ..search.space import check_search
 from .inputs import check_sources
@@ -31,21 +33,21 @@ def check_study(study: Study) -> None:
     _check_joints(study)
     _check_sizes(study)
     shared = ("gravity", "tool_point", "duration", "step")
-    values.settle(study, **{name: getattr(study._standing, name) for name in shared})
+    values.store(study, **{name: getattr(study._standing, name) for name in shared})
     _check_stops(study)
     if study.table:
         _check_table(study)
     if study.program:
         _check_program(study)
     _check_limits(study)
-    values.settle(study, sources=check_sources(study))
+    values.store(study, sources=check_sources(study))
     if study.search:
         check_search(study)
 
 
 def _check_joints(study: Study) -> None:
     for name, axis in study.joints.items():
-        study.model._joint_index(name, "joints", name)
+        robot_of(study.model).joint_index(name, "joints", name)
         brake = axis.brake_on(name)
         if brake and brake.torque is None and not study.ideal_locks:
             problem = (
@@ -54,7 +56,7 @@ def _check_joints(study: Study) -> None:
             )
             raise FieldError(("joints", name, "brake" if axis.brake else "motor_brake"), problem)
         for key in ("speed", "drive_torque", "deceleration", "rigid"):
-            if getattr(axis, key) and study.model._movable[study.model._joint_index(name)].mimic:
+            if getattr(axis, key) and robot_of(study.model).joint(name).mimic:
                 problem = "means nothing for a joint that mimics another. Give it for its leader."
                 raise FieldError(("joints", name, key), problem)
     if study.base.floating:
@@ -78,9 +80,11 @@ def _check_stops(study: Study) -> None:
     for k, category in enumerate(study.categories):
         if isinstance(category, bool) or category not in CATEGORIES:
             raise FieldError(("categories", k), f"is {category!r}. Give 0, 1 or 2.")
-    values.settle(study, categories=tuple(sorted(map(int, study.categories))))
+    values.store(study, categories=tuple(sorted(map(int, study.categories))))
     if not study._chain:
-        problem = f'is "{study._standing._tool}", which no driven joint moves. Name the arm\'s last link.'
+        problem = (
+            f'is "{tool_link(study._standing)}", which no driven joint moves. Name the arm\'s last link.'
+        )
         raise FieldError(("tool",), problem)
     if not (study.table or study.program or study.search):
         problem = "is false and there is no program or search, so nothing stops. Give one of them."
@@ -99,7 +103,7 @@ def _check_stops(study: Study) -> None:
 
 def _check_table(study: Study) -> None:
     for k, name in enumerate(study._table_joints):
-        study.model._joint_index(name, "table", "joints", k)
+        robot_of(study.model).joint_index(name, "table", "joints", k)
         if name not in study._driven:
             problem = f'names "{name}", which has no drive. {choices(name, study._driven)}'
             raise FieldError(("table", "joints", k), problem)
@@ -114,14 +118,14 @@ def _check_table(study: Study) -> None:
             raise FieldError(("table", "poses", k, "joint"), problem)
         try:
             if pose.position is not None:
-                model = study._standing._equipped
+                model = equipped_robot(study._standing)
                 require_within_limits(model, joint_values(model, pose.position, "q"))
         except FieldError as error:
             raise FieldError(("table", "poses", k, "position", *error.path[1:]), error.problem) from None
 
 
 def _check_program(study: Study) -> None:
-    trajectory, model = study.program.trajectory, study._standing._equipped
+    trajectory, model = study.program.trajectory, equipped_robot(study._standing)
     if isinstance(trajectory, Trajectory) and trajectory.checked_for != conditions(model, study._driven):
         trajectory = trajectory.source
     if not isinstance(trajectory, Trajectory):
@@ -131,7 +135,7 @@ def _check_program(study: Study) -> None:
             trajectory = read_trajectory(trajectory, model, study._driven)
         except InputError as error:
             raise FieldError(("program", "trajectory"), f"cannot be used: {error}") from None
-        values.settle(study, program=replace(study.program, trajectory=trajectory))
+        values.store(study, program=replace(study.program, trajectory=trajectory))
     if (count := trajectory.times[-1] / study.program.every) > MAX_TRIGGERS:
         problem = (
             f"gives {count:.3g} triggers in {trajectory.times[-1]:g} s; the limit is {MAX_TRIGGERS:,}. "
@@ -142,7 +146,7 @@ def _check_program(study: Study) -> None:
         raise FieldError(("program", "load"), "is a share of the payload, but there is none. Give one.")
     for name, zone in study.program.keep_out.items():
         for k, link in enumerate(zone.ignore):
-            study.model._link_index(link, "program", "keep_out", name, "ignore", k)
+            robot_of(study.model).link_index(link, "program", "keep_out", name, "ignore", k)
 
 
 def _check_limits(study: Study) -> None:

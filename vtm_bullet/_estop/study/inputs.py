@@ -12,6 +12,7 @@ from ..._common.errors import FieldError, choices
 from ..._common.values import by_name
 from ..._formats.fields import Field, ListOf, Named, Quantity, Record
 from ..._formats.units import at_joint
+from ..._model.model import robot_of
 from ..._scenario.joint_fields import JointQuantity
 from ..motion.trajectory import Trajectory
 from .keys import SCHEMA
@@ -107,7 +108,7 @@ def _values(study: Study) -> Iterator[tuple[str, Any, str]]:
             yield from _leaves(key, everything.get(key, {}), SCHEMA.fields[key], prismatic=False)
             continue
         axis = _inner(SCHEMA.fields[key], "")
-        for joint in model._movable:
+        for joint in robot_of(model).movable:
             given = content(study._axis(joint.name), defaults=True)
             if joint.name in study._driven:
                 supplied = {

@@ -44,7 +44,7 @@ class Spread:
         ends = listed(self.range, "range")
         if len(ends) != 2:
             raise FieldError(("range",), f"has {len(ends)} values. Give the lowest and the highest.")
-        values.settle(self, range=tuple(_amount(end, "range", k) for k, end in enumerate(ends)))
+        values.store(self, range=tuple(_amount(end, "range", k) for k, end in enumerate(ends)))
         one_of(self.distribution, tuple(PARAMETERS), "distribution")
         for name in ("mean", "deviation", "mode"):
             given, needed = getattr(self, name), name in PARAMETERS[self.distribution]
@@ -56,7 +56,7 @@ class Spread:
                 )
                 raise FieldError((name,), problem)
             if given is not None:
-                values.settle(self, **{name: _amount(given, name)})
+                values.store(self, **{name: _amount(given, name)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,7 @@ class Search:
     highest_speed: bool = True
 
     def __post_init__(self) -> None:
-        values.settle(
+        values.store(
             self,
             vary={key: _varied(each, "vary", key) for key, each in by_name(self.vary, "vary").items()},
             seed=values.count(self.seed, "seed"),
@@ -81,13 +81,13 @@ class Search:
         )
         if self.categories is not None:
             given = [values.count(each, "categories") for each in listed(self.categories, "categories")]
-            values.settle(self, categories=distinct(sorted(given), "categories"))
+            values.store(self, categories=distinct(sorted(given), "categories"))
         for name in ("samples", "driven_samples"):
             if getattr(self, name) is not None:
                 count = values.count(getattr(self, name), name)
                 if not 0 < count <= MAX_SAMPLES:
                     raise FieldError((name,), f"is {count}. Give 1 to {MAX_SAMPLES:,}.")
-                values.settle(self, **{name: count})
+                values.store(self, **{name: count})
 
 
 def _varied(given: Any, *path: str) -> Spread | Amount:

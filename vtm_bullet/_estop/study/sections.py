@@ -65,7 +65,7 @@ def settle_numbers(frozen: Any, *names: str, **bounds: Any) -> None:
     bounds = {"least": 0, "most": HUGE, **bounds}
     for name in names:
         if (value := getattr(frozen, name)) is not None:
-            values.settle(frozen, **{name: values.number(value, name, **bounds)})
+            values.store(frozen, **{name: values.number(value, name, **bounds)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +80,7 @@ class BrakeData:
 
     def __post_init__(self) -> None:
         checked = Brake("", **vars(self))
-        values.settle(self, **{name: getattr(checked, name) for name in vars(self)})
+        values.store(self, **{name: getattr(checked, name) for name in vars(self)})
 
     def on(self, joint: str, ratio: float) -> Brake:
         """Return the brake as `joint` feels it through a lossless gear: torque · ratio, at speed / ratio."""
@@ -114,12 +114,12 @@ class Axis:
     def __post_init__(self) -> None:
         settle_numbers(self, "speed", "drive_torque", "deceleration", "gear_ratio", positive=True)
         settle_numbers(self, "rotor_inertia", "motor_inertia", "friction", "damping")
-        values.settle(self, rigid=values.flag(self.rigid, "rigid"))
+        values.store(self, rigid=values.flag(self.rigid, "rigid"))
         if self.limits is not None:
-            values.settle(self, limits=tuple(values.array(self.limits, (2,), "limits").tolist()))
+            values.store(self, limits=tuple(values.array(self.limits, (2,), "limits").tolist()))
         for name in ("brake", "motor_brake"):
             if getattr(self, name) is not None:
-                values.settle(self, **{name: section(BrakeData, getattr(self, name), name)})
+                values.store(self, **{name: section(BrakeData, getattr(self, name), name)})
         for at_joint, at_motor in (("brake", "motor_brake"), ("rotor_inertia", "motor_inertia")):
             if getattr(self, at_motor) is None:
                 continue
@@ -162,7 +162,7 @@ class Pose:
             one_of(self.direction, DIRECTIONS, "direction")
         if self.position is not None:
             given = by_name(self.position, "position").items()
-            values.settle(self, position={name: values.number(q, "position", name) for name, q in given})
+            values.store(self, position={name: values.number(q, "position", name) for name, q in given})
         elif self.direction is None:
             raise FieldError((), "changes nothing. Give a position or a direction.")
 
@@ -179,16 +179,16 @@ class Table:
 
     def __post_init__(self) -> None:
         if self.joints is not None:
-            values.settle(self, joints=distinct(listed(self.joints, "joints"), "joints"))
+            values.store(self, joints=distinct(listed(self.joints, "joints"), "joints"))
         for name in ("speeds", "loads", "extensions"):
             if name == "speeds" or getattr(self, name) is not None:
                 shares = [
                     values.number(share, name, k, least=0, most=1, positive=name != "loads")
                     for k, share in enumerate(listed(getattr(self, name), name))
                 ]
-                values.settle(self, **{name: distinct(shares, name)})
+                values.store(self, **{name: distinct(shares, name)})
         poses = [section(Pose, each, "poses", k) for k, each in enumerate(listed(self.poses, "poses"))]
-        values.settle(self, poses=tuple(poses))
+        values.store(self, poses=tuple(poses))
         for k, pose in enumerate(poses):
             if pose.extension not in (None, *self.tried):
                 problem = f"is {pose.extension:g}. Give one of the table's: {list(self.tried)}."
@@ -224,11 +224,11 @@ class Zone:
             if value is not None and name not in needed and (name, self.type) != ("orientation", "box"):
                 raise FieldError((name,), f"means nothing for a {self.type}. Give {' and '.join(needed)}.")
             if value is not None and name != "radius":
-                values.settle(self, **{name: checks.get(name, values.vector)(value, name)})
+                values.store(self, **{name: checks.get(name, values.vector)(value, name)})
         settle_numbers(self, "radius", positive=True)
         if self.size and min(self.size) <= 0:
             raise FieldError(("size",), f"is {list(self.size)}. Give three lengths above 0.")
-        values.settle(self, ignore=tuple(listed(self.ignore, "ignore")))
+        values.store(self, ignore=tuple(listed(self.ignore, "ignore")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -248,7 +248,7 @@ class Program:
         settle_numbers(self, "tool_radius")
         one_of(self.failed_brakes, FAILED_BRAKES, "failed_brakes")
         zones = by_name(self.keep_out, "keep_out").items()
-        values.settle(self, keep_out={name: section(Zone, zone, "keep_out", name) for name, zone in zones})
+        values.store(self, keep_out={name: section(Zone, zone, "keep_out", name) for name, zone in zones})
         if self.tool_radius and not self.keep_out:
             raise FieldError(("tool_radius",), "is only used against zones. Give keep_out, or leave it out.")
 
@@ -264,7 +264,7 @@ class Separation:
     robot_uncertainty: float = 0.0
 
     def __post_init__(self) -> None:
-        values.settle(
+        values.store(
             self, **{name: values.number(each, name, least=0, most=HUGE) for name, each in vars(self).items()}
         )
 
@@ -288,6 +288,6 @@ class Limits:
             energies = by_name(self.brake_energy, "brake_energy")
             for name, energy in energies.items():
                 energies[name] = values.number(energy, "brake_energy", name, positive=True)
-            values.settle(self, brake_energy=energies)
+            values.store(self, brake_energy=energies)
         else:
             settle_numbers(self, "brake_energy", positive=True)

@@ -15,11 +15,12 @@ from ..._common.errors import FieldError
 from ..._common.files import PathLike
 from ..._common.values import Vector, by_name
 from ..._formats.yaml_file import read_yaml
-from ..._model.model import GRAVITY, Model
+from ..._model.model import Model, robot_of
 from ..._model.mounting import Base, Payload
 from ..._model.parts import ORIGIN
+from ..._model.robot import GRAVITY, Robot
 from ..._model.switches import Brake
-from ..._scenario.scenario import Scenario
+from ..._scenario.scenario import Scenario, tool_link
 from .checks import check_study
 from .inputs import changed
 from .keys import SCHEMA as SCHEMA
@@ -30,11 +31,11 @@ from .sections import CATEGORIES, THIRDS, Axis, Limits, Program, Separation, Tab
 SHORTEST_REACTION = 1e-6
 
 
-def fingers(model: Model) -> set[str]:
+def fingers(robot: Robot) -> set[str]:
     """Return the joints of parallel grippers: slides on one link, of which one mimics the other."""
     slides = {
         k.joint.name: (k.parent, k.joint.mimic)
-        for k in model._links
+        for k in robot.links
         if k.joint and k.joint.kind == "prismatic"
     }
     return {
@@ -45,14 +46,14 @@ def fingers(model: Model) -> set[str]:
     }
 
 
-def outermost_link(model: Model) -> str:
+def outermost_link(robot: Robot) -> str:
     """Return the last link with the most joints before it, fingers aside. A URDF's last may be on the base."""
-    gripping, depths = fingers(model), [0.0]
-    for link in model._links[1:]:
+    gripping, depths = fingers(robot), [0.0]
+    for link in robot.links[1:]:
         assert link.joint is not None
         step = -0.5 if link.joint.name in gripping else link.joint.kind != "fixed"
         depths.append(depths[link.parent] + step)
-    return model.links[max(range(len(depths)), key=lambda k: (depths[k], k))]
+    return robot.link_names[max(range(len(depths)), key=lambda k: (depths[k], k))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class Study:
         joints = by_name(self.joints, "joints").items()
         table = {} if self.table is True else self.table
         reaction = values.number(self.reaction_time, "reaction_time", least=0)
-        values.settle(
+        values.store(
             self,
             reaction_time=reaction and max(reaction, SHORTEST_REACTION),
             joints={name: section(Axis, axis, "joints", name) for name, axis in joints},
@@ -105,7 +106,7 @@ class Study:
         optional = {"payload": Payload, "program": Program, "search": Search, "separation": Separation}
         for name, kind in optional.items():
             if getattr(self, name) is not None:
-                values.settle(self, **{name: section(kind, getattr(self, name), name)})
+                values.store(self, **{name: section(kind, getattr(self, name), name)})
         check_study(self)
 
     @classmethod
@@ -131,7 +132,7 @@ class Study:
         axes = {name: self._axis(name) for name in self.model.joints}
         limits = {name: axis.limits for name, axis in axes.items() if axis.limits is not None}
         ranges = dict(zip(self.model.joints, self.model.limits.tolist(), strict=True)) | limits
-        leaders = [joint.name for joint in self.model._movable if not joint.mimic]
+        leaders = [joint.name for joint in robot_of(self.model).movable if not joint.mimic]
         try:
             return Scenario(
                 self.model,
@@ -140,7 +141,7 @@ class Study:
                 gravity=self.gravity,
                 base=self.base,
                 payload=self.payload,
-                tool=self.tool or (None if self.payload else outermost_link(self.model)),
+                tool=self.tool or (None if self.payload else outermost_link(robot_of(self.model))),
                 tool_point=self.tool_point,
                 q={name: min(max(0.0, ranges[name][0]), ranges[name][1]) for name in leaders},
                 rotor_inertia={name: axis.rotor for name, axis in axes.items()},
@@ -167,15 +168,20 @@ class Study:
     @cached_property
     def _driven(self) -> tuple[str, ...]:
         """The joints that have a drive: all that are neither rigid nor follow another."""
-        return tuple(j.name for j in self.model._movable if not j.mimic and not self._axis(j.name).rigid)
+        return tuple(
+            j.name for j in robot_of(self.model).movable if not j.mimic and not self._axis(j.name).rigid
+        )
 
     @cached_property
     def _chain(self) -> tuple[str, ...]:
         """The driven joints from the base to the tool."""
-        names, link = [], self.model._links[self.model._link_index(self._standing._tool)]
+        names, link = (
+            [],
+            robot_of(self.model).links[robot_of(self.model).link_index(tool_link(self._standing))],
+        )
         while link.joint:
             names.append(link.joint.name)
-            link = self.model._links[link.parent]
+            link = robot_of(self.model).links[link.parent]
         return tuple(name for name in reversed(names) if name in self._driven)
 
     @property
@@ -196,13 +202,11 @@ class Study:
 
     def _speed(self, joint: str) -> float:
         """Return a joint's 100% speed; infinite if neither the study nor the URDF gives one."""
-        return (
-            self._axis(joint).speed or self.model._movable[self.model._joint_index(joint)].speed or math.inf
-        )
+        return self._axis(joint).speed or robot_of(self.model).joint(joint).speed or math.inf
 
     def _drive_torque(self, joint: str) -> float:
         """Return the most that a joint's drive gives; infinite if neither the study nor the URDF says."""
-        effort = self.model._movable[self.model._joint_index(joint)].effort
+        effort = robot_of(self.model).joint(joint).effort
         return self._axis(joint).drive_torque or effort or math.inf
 
     def _override(self, key: str, joint: str, extension: float) -> Any:

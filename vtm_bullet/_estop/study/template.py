@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..._model.model import Model
 from ..._model.parts import Joint
+from ..._model.robot import Robot
 from ..._scenario.model_reference import model_keys
 from .study import fingers, outermost_link
 
@@ -17,7 +18,7 @@ _HEAD = """\
 # An emergency-stop study. Replace each "?", then run:  vtm-bullet estop {file} --out report
 # A bare number is SI; units may be written. Lines that start with # are optional.
 version: 1
-{model}
+{robot}
 # base: {{position: [0, 0, 0], orientation: [0, 0, 0, 1]}}   # for a pedestal, a wall or a ceiling
 
 payload:                      # the 100% load, with the tool
@@ -89,17 +90,17 @@ _TAIL = """
 """
 
 
-def template(model: Model, file: Path) -> str:
+def template(robot: Robot, file: Path) -> str:
     """Return a study to be saved as `file`. It is refused until every blank is filled: nothing is guessed."""
-    keys = "\n".join(f"{key}: {_quoted(value)}" for key, value in model_keys(model, file).items())
-    joints = [joint for joint in model._movable if not joint.mimic]
+    keys = "\n".join(f"{key}: {_quoted(value)}" for key, value in model_keys(Model(robot), file).items())
+    joints = [joint for joint in robot.movable if not joint.mimic]
     blocks = [
         _FINGER.format(name=_quoted(joint.name))
-        if joint.name in fingers(model)
+        if joint.name in fingers(robot)
         else _joint(joint) + _FIRST_JOINT * (joint is joints[0])
         for joint in joints
     ]
-    head = _HEAD.format(file=" ".join(file.name.split()), model=keys, tool=_quoted(outermost_link(model)))
+    head = _HEAD.format(file=" ".join(file.name.split()), robot=keys, tool=_quoted(outermost_link(robot)))
     return head + "".join(blocks) + _TAIL.format(first=_quoted(joints[0].name))
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from ..._common.cache import PACKAGE
 from ..._common.errors import FieldError, InputError, choices, listed
 from ..._common.files import PathLike, read_text
-from ..model import Model
 from ..parts import Link
+from ..robot import Robot
 from .elements import MAX_BYTES, Element, parse
 from .findings import Findings
 from .joints import read_joint
@@ -35,7 +35,7 @@ def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.urdf"))}
 
 
-def read_urdf(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Model:
+def read_urdf(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Robot:
     """Read a URDF or xacro file, or a bundled model by its name."""
     path = _locate(source)
     packages = Packages(path, package_path)
@@ -51,7 +51,7 @@ def read_urdf(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Mod
     _check_mimics(robot, links, findings)
     check_units(robot, findings)
     name = _name(robot) if robot.attributes.get("name", "").strip() else path.stem
-    return Model(name, links, path.absolute(), findings.warnings, findings.defects, tuple(packages.given))
+    return Robot(name, links, path.absolute(), findings.warnings, findings.defects, tuple(packages.given))
 
 
 def _locate(source: PathLike) -> Path:

@@ -51,7 +51,7 @@ class BallExtremal:
     alpha: float
 
     def __post_init__(self) -> None:
-        values.settle(self, **{f.name: values.number(getattr(self, f.name), f.name) for f in fields(self)})
+        values.store(self, **{f.name: values.number(getattr(self, f.name), f.name) for f in fields(self)})
         values.number(self.r, "r", least=0)
 
     @property

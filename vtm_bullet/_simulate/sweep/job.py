@@ -10,9 +10,15 @@ import numpy as np
 
 from ..._common.errors import FieldError, InputError, choices
 from ..._common.values import Array, by_name
+from ..._model.model import robot_of
 from ..._model.start import SLACK
-from ..._model.switches import Brake, Switch
-from ..._scenario.scenario import Scenario
+from ..._model.switches import (
+    Switch,
+    creeping_torque,
+    following_holding_torque,
+    is_friction_brake,
+)
+from ..._scenario.scenario import Scenario, equipped_robot
 
 BRAKE_FIGURES = ("torque", "holding_torque", "delay", "rise")
 JOINT_FIGURES = ("rotor_inertia", "friction", "damping")
@@ -55,13 +61,12 @@ class Job:
     def brake(self, name: str, rows: Rows) -> dict[str, Any]:
         """Return a friction brake's figures. Unless it is given, the holding torque scales with `torque`."""
         brake = self.scenario.switches[name]
-        assert isinstance(brake, Brake) and brake.torque is not None
+        assert is_friction_brake(brake)
         torque = self.value(("torque", name), rows, brake.torque)
-        creeping = torque * _creeping_share(brake)
-        holding = brake._holding / brake.torque * torque if brake.torque else brake._holding
+        holding = following_holding_torque(brake, torque)
         return {
             "torque": torque,
-            "holding_torque": self.value(("holding_torque", name), rows, np.maximum(holding, creeping)),
+            "holding_torque": self.value(("holding_torque", name), rows, holding),
             "delay": self.value(("delay", name), rows, brake.delay),
             "rise": self.value(("rise", name), rows, brake.rise),
         }
@@ -111,11 +116,12 @@ class Job:
             if key[0] in ("payload_mass", *BRAKE_FIGURES, *JOINT_FIGURES):
                 _refuse(table < 0, table, key, "Give a number of at least 0.")
             if key[0] == "holding_torque":
-                share = _creeping_share(self.scenario.switches[key[1]])
-                sliding = self.brake(key[1], slice(None))["torque"] * share
+                brake = self.scenario.switches[key[1]]
+                assert is_friction_brake(brake)
+                sliding = creeping_torque(brake, self.brake(key[1], slice(None))["torque"])
                 _refuse(table < sliding, table, key, "Give at least that stop's sliding torque.")
         if (q := self.varied.get(("positions",))) is not None:
-            for joint, column in zip(self.scenario._equipped._movable, q.T, strict=True):
+            for joint, column in zip(equipped_robot(self.scenario).movable, q.T, strict=True):
                 outside = (column < joint.lower - SLACK) | (column > joint.upper + SLACK)
                 advice = f"Start it within the joint's limits, {joint.lower:g} to {joint.upper:g}."
                 _refuse(outside, column, ("positions", joint.name), advice)
@@ -138,15 +144,6 @@ def alike(scenarios: Sequence[Any], given: Mapping[str, Any]) -> Sequence[Scenar
     return scenarios
 
 
-def is_friction_brake(switch: Switch) -> bool:
-    """Return whether a switch is a brake with a finite torque."""
-    return isinstance(switch, Brake) and switch.torque is not None
-
-
-def _creeping_share(brake: Any) -> float:
-    return brake.speed_curve[0][1] if brake.speed_curve else 1.0
-
-
 def _arguments(scenario: Scenario, given: Mapping[str, Any]) -> Iterator[tuple[Key, Any, tuple[int, ...]]]:
     """Yield each input's key, its value and its shape for one stop, after checking the names."""
     n = len(scenario.model.joints)
@@ -162,7 +159,7 @@ def _arguments(scenario: Scenario, given: Mapping[str, Any]) -> Iterator[tuple[K
             continue
         for name, each in by_name(value, argument).items():
             if argument in JOINT_FIGURES:
-                scenario.model._joint_index(name, argument, name)
+                robot_of(scenario.model).joint_index(name, argument, name)
             else:
                 _require_switch(scenario, argument, name)
             yield (argument, name), each, ()

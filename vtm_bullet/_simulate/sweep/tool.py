@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..._common.values import Array
-from ..._scenario.scenario import Scenario
+from ..._model.model import robot_of
+from ..._scenario.scenario import Scenario, tool_link
 
 
 def tool_points(scenario: Scenario, q: Array) -> Array:
@@ -13,7 +14,7 @@ def tool_points(scenario: Scenario, q: Array) -> Array:
 
     Carrying one point inwards is ten times cheaper than `Model.link_pose`, which would outweigh the stop itself.
     """
-    tree, frame = scenario.model._tree(floating=False), scenario.model._frame(scenario._tool)
+    tree, frame = robot_of(scenario.model).tree(), robot_of(scenario.model).frame(tool_link(scenario))
     x, y, z = point = np.outer(frame.point(scenario.tool_point), np.ones(len(q)))
     body = frame.body
     while body > 0:

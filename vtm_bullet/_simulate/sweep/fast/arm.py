@@ -10,11 +10,12 @@ import numpy as np
 from ...._common.values import Array
 from ...._lanes.assembly import Fields
 from ...._model.lumping import Frame
+from ...._model.model import robot_of
 from ...._model.parts import IDENTITY
 from ...._physics.dynamics import BASE_Q, BASE_V, body_axes, dynamics, kinematics
 from ...._physics.tree import Tree, interpreted
 from ...._physics.vectors import ZERO, Axes, add, cross, dot, get, rotate
-from ...._scenario.scenario import Scenario
+from ...._scenario.scenario import Scenario, tool_link
 
 # Files give right angles as 1.57079633. Within this of 0 or ±1, a rotation's entry is taken as exact.
 SQUARE = 5e-9
@@ -36,9 +37,9 @@ class Arm:
     @classmethod
     def of(cls, scenario: Scenario, *, drive_ramps: int, curve_corners: int) -> Arm:
         """Return the part of a scenario that is compiled."""
-        model, payload = scenario.model, scenario.payload
-        tool = model._frame(scenario._tool)
-        tree = _with_payload(model._tree(floating=False), model._frame(payload.link) if payload else tool)
+        robot, payload = robot_of(scenario.model), scenario.payload
+        tool = robot.frame(tool_link(scenario))
+        tree = _with_payload(robot.tree(), robot.frame(payload.link) if payload else tool)
         return cls(tree, tool.body, not (payload and np.any(payload.inertia)), drive_ramps, curve_corners)
 
     @property

@@ -10,11 +10,12 @@ from ...._common.values import Array
 from ...._lanes.assembly import assemble, blank_memory
 from ...._lanes.machine_code import machine_code
 from ...._model.drives import Drive, TorqueTable, Track
+from ...._model.model import robot_of
 from ...._model.start import SLACK
-from ...._model.switches import Brake
+from ...._model.switches import Brake, is_friction_brake
 from ...._physics.vectors import quaternion_axes
-from ...._scenario.scenario import Scenario
-from ..job import JOINT_FIGURES, Job, is_friction_brake
+from ...._scenario.scenario import Scenario, equipped_robot, tool_link
+from ..job import JOINT_FIGURES, Job
 from ..stops import Stops
 from . import stepping
 from .arm import END, SLOPE, START, Arm
@@ -31,14 +32,14 @@ FADED = 1e-6  # rad/s, or m/s
 
 def models(scenario: Scenario) -> bool:
     """Return whether the specialised code models everything in a scenario."""
-    model, brakes = scenario._equipped, _used_switches(scenario)
+    robot, brakes = equipped_robot(scenario), _used_switches(scenario)
     asked = [command.switch for command in scenario.commands]
     return (
         not scenario.base.floating
         and scenario.ground is None
-        and not model._defects
-        and 0 < len(model.joints) <= MAX_JOINTS
-        and not any(joint.mimic for joint in model._movable)
+        and not robot.defects
+        and 0 < len(robot.joint_names) <= MAX_JOINTS
+        and not any(joint.mimic for joint in robot.movable)
         and all(
             is_friction_brake(each) or (isinstance(each, Brake) and each.engaged) for each in brakes.values()
         )
@@ -128,23 +129,23 @@ class Specialised:
 
     def _fill_shared(self, table: Any) -> None:
         scenario = self.job.scenario
-        model = scenario._equipped
+        robot = equipped_robot(scenario)
         table["duration"] = scenario.duration
         table["tolerance"] = max(TOLERANCE * min(scenario.step / USUAL_STEP, 1.0) ** 4, FINEST_TOLERANCE)
         table["gravity"] = np.array(quaternion_axes(*scenario.base.orientation)) @ scenario.gravity
-        table["tool_point"] = scenario.model._frame(scenario._tool).point(scenario.tool_point)
-        table["lower"], table["upper"] = model.limits.T
+        table["tool_point"] = robot_of(scenario.model).frame(tool_link(scenario)).point(scenario.tool_point)
+        table["lower"], table["upper"] = robot.limits.T
         for figure in JOINT_FIGURES:
-            table[figure] = [getattr(joint, figure) for joint in model._movable]
+            table[figure] = [getattr(joint, figure) for joint in robot.movable]
         for joint, drive in scenario.drives.items():
-            i = model.joints.index(joint)
+            i = robot.joint_names.index(joint)
             table["first_drive"][:, i] = drive.torques[0] if isinstance(drive, TorqueTable) else drive
             for k, (start, end, change) in enumerate(_drive_ramps(drive)):
                 _fill_ramp(table["drive_ramp"][:, i, k], start, end)
                 table["drive_change"][:, i, k] = change
         table["curve_corner"] = BOUNDLESS
         for brake in self.brakes.values():
-            i = model.joints.index(brake.joint)
+            i = robot.joint_names.index(brake.joint)
             if brake.torque is None:
                 table["holding_torque"][:, i] = BOUNDLESS
             if brake.speed_curve:
