@@ -21,7 +21,7 @@ import vtm_bullet as vtm
 from vtm_bullet._bullet.loading.readback import read_body
 from vtm_bullet._bullet.quiet import p, silenced
 from vtm_bullet._cli.main import main as command
-from vtm_bullet._model.model import robot_of
+from vtm_bullet._model.model import model_of, robot_of
 
 FLOATING = vtm.Base(floating=True)
 
@@ -81,7 +81,7 @@ def survey(path: Path, client: int, *, meshes: bool) -> Outcome:
     if not meshes:
         robot = robot_of(model)
         bare = tuple(replace(link, visuals=(), collisions=()) for link in robot.links)
-        model = vtm.Model(replace(robot, links=bare))
+        model = model_of(replace(robot, links=bare))
     try:
         with warnings.catch_warnings(record=True, action="always") as issued:
             body = vtm.load_urdf(model, fixed_base=False, client=client)

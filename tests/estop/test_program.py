@@ -98,7 +98,7 @@ def test_a_graze_between_two_checked_poses_is_not_hidden_by_another_zone(tmp_pat
 
     zones = {"near": ball(0.1002, 2.002), "hit": ball(0.3052, 2.0)}
     poses = np.append(0, np.arange(0.0002, 0.4, 0.001))[:, None]
-    with keep_out(lever(tmp_path).model, vtm.Base(), zones, ("arm", (2, 0, 0), 0.0)) as check:
+    with keep_out(lever(tmp_path).model._robot, vtm.Base(), zones, ("arm", (2, 0, 0), 0.0)) as check:
         least = check.least(poses)
     assert (least.zone, least.distance) == ("hit", pytest.approx(-0.001, abs=1e-5))
 

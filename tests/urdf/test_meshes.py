@@ -24,7 +24,7 @@ def put(path, content=BINARY):
 
 
 def found(urdf, **options):
-    return [shape.mesh for shape in vtm.Model.from_urdf(urdf, **options)._links[1].collisions]
+    return [shape.mesh for shape in vtm.Model.from_urdf(urdf, **options)._robot.links[1].collisions]
 
 
 @pytest.mark.parametrize(

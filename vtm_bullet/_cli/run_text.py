@@ -8,6 +8,7 @@ import numpy as np
 
 from .._plots.playback import tool_gap
 from .._scenario.result import Event, Result
+from .._scenario.scenario import Scenario, tool_link
 from .output import print_table
 
 MAX_EVENTS = 40
@@ -16,8 +17,6 @@ NOISE = 1e-7  # What is below this share of the run's largest value is shown as 
 
 def print_run(scenario: Scenario, result: Result, naive: Result | None) -> None:
     """Print the events, where the joints end, and how far from there the naive rule ends."""
-    from .._scenario.scenario import tool_link
-
     if result.events:
         header = ("time [s]", "commanded", "event", "switch", "joint", "impulse", "energy lost [J]")
         largest = abs(result.momentum).max(initial=0), result.kinetic_energy.max()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +25,22 @@ class Model:
     Wherever a method takes `q`, it is (n,) in the order of `joints`, or (N, n) for N poses at once.
     With a floating `base`, six coordinates come before the joints': the velocity of the root link's
     origin and its angular velocity, in world axes.
+
+    Attributes:
+        name: The robot's name.
+        source: The file it was read from, if any.
+        warnings: What was repaired in that file, and what looks wrong.
     """
 
+    name: str
     _robot: Robot
+    source: Path | None = field(default=None, compare=False)
+    warnings: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        # `dataclasses.replace` may have changed these.
+        robot = replace(self._robot, name=self.name, source=self.source, warnings=self.warnings)
+        values.store(self, _robot=robot)
 
     @classmethod
     def from_urdf(cls, source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Model:
@@ -35,25 +48,10 @@ class Model:
 
         `package_path` lists folders in which to look for `package://` files.
         """
-        return cls(read_urdf(source, package_path=package_path))
+        return model_of(read_urdf(source, package_path=package_path))
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {len(self.joints)} joints, {self.mass:g} kg>"
-
-    @property
-    def name(self) -> str:
-        """The robot's name."""
-        return self._robot.name
-
-    @property
-    def source(self) -> Path | None:
-        """The file it was read from, if any."""
-        return self._robot.source
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        """What was repaired in that file, and what looks wrong."""
-        return self._robot.warnings
 
     @property
     def joints(self) -> tuple[str, ...]:
@@ -99,6 +97,11 @@ class Model:
         except ValueError:  # Rows of unequal length, which are refused below.
             several = False
         return values.array(q, (None, n) if several else (n,), "q")
+
+
+def model_of(robot: Robot) -> Model:
+    """Return a robot as users see it."""
+    return Model(robot.name, robot, robot.source, robot.warnings)
 
 
 def robot_of(model: Model) -> Robot:

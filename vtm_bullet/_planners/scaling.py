@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from .._common.files import write_text
 from .._model.model import Model
-from .._model.urdf.reader import bundled_models, read_urdf
+from .._model.urdf.reader import bundled_models
 
 
 def scaled_urdf(name: str, size: float, mass: float) -> str:
@@ -30,4 +30,4 @@ def scaled_model(name: str, size: float, mass: float) -> Model:
         return Model.from_urdf(name)
     with tempfile.TemporaryDirectory(prefix="vtm-bullet-") as folder:
         write_text(path := Path(folder, f"{name}.urdf"), scaled_urdf(name, size, mass))
-        return Model(replace(read_urdf(path), source=None, warnings=()))  # An odd size was asked for.
+        return replace(Model.from_urdf(path), source=None, warnings=())  # An odd size was asked for.

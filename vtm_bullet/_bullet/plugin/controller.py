@@ -17,7 +17,7 @@ from ..._mechanism.mechanism import Mechanism, Rule
 from ..._mechanism.recorder import Recorder
 from ..._model.commands import Command, Condition
 from ..._model.equipment import Equipment, equip
-from ..._model.model import Model
+from ..._model.model import Model, model_of
 from ..._model.mounting import Payload
 from ..._model.start import JointValues, joint_values, require_within_limits
 from ..._model.switches import Switch
@@ -101,7 +101,7 @@ class SwitchingController:
     @property
     def model(self) -> Model:
         """The body as it is simulated, with its payload and rotors."""
-        return Model(self._mechanism.robot)
+        return model_of(self._mechanism.robot)
 
     @property
     def engaged(self) -> tuple[str, ...]:

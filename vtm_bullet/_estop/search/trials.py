@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._common.values import Array
-from ..._model.model import Model, robot_of
+from ..._model.model import model_of, robot_of
 from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario, equipped_robot
 from ..._simulate.sweep.fast import runner as fast
@@ -91,7 +91,7 @@ class Trials:
         switches = study._brakes | {name: Brake(name, engaged=True) for name in still}
         return replace(
             study._standing,
-            model=Model(replace(robot_of(study.model), links=links)),
+            model=model_of(replace(robot_of(study.model), links=links)),
             switches=switches,
             commands=[(0.0, "engage", name) for name in study._brakes if name not in still],
         )

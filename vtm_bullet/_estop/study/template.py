@@ -6,7 +6,7 @@ import json
 import math
 from pathlib import Path
 
-from ..._model.model import Model
+from ..._model.model import model_of
 from ..._model.parts import Joint
 from ..._model.robot import Robot
 from ..._scenario.model_reference import model_keys
@@ -92,7 +92,7 @@ _TAIL = """
 
 def template(robot: Robot, file: Path) -> str:
     """Return a study to be saved as `file`. It is refused until every blank is filled: nothing is guessed."""
-    keys = "\n".join(f"{key}: {_quoted(value)}" for key, value in model_keys(Model(robot), file).items())
+    keys = "\n".join(f"{key}: {_quoted(value)}" for key, value in model_keys(model_of(robot), file).items())
     joints = [joint for joint in robot.movable if not joint.mimic]
     blocks = [
         _FINGER.format(name=_quoted(joint.name))
