@@ -4,10 +4,29 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
+from vtm_bullet._common.errors import EXTRAS, missing_extra
+
 ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def for_conda(requirement):
+    names = {"dask[distributed]": "distributed", "matplotlib": "matplotlib-base"}
+    name, bound = requirement.replace(">=", " >=").replace("==", " ==").split()
+    return names.get(name, name) + bound
+
+
+def test_the_advice_about_an_extra_names_its_real_requirement():
+    extras = PROJECT["optional-dependencies"]
+    assert set(EXTRAS) == set(extras) - {"docs", "test"}
+    for extra, (_, conda) in EXTRAS.items():
+        (requirement,) = extras[extra]
+        assert f'pip install "{requirement}"' in str(missing_extra(extra, "It is needed"))
+        assert conda in (None, for_conda(requirement))
 
 
 def test_an_installed_wheel_runs_the_examples(tmp_path):

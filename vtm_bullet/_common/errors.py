@@ -7,6 +7,14 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+# Each extra's requirement for pip, and for conda-forge if it is there. A test holds them to pyproject.toml.
+EXTRAS = {
+    "analysis": ("casadi>=3.6", "casadi>=3.6"),
+    "cluster": ("dask[distributed]>=2024.7", "distributed>=2024.7"),
+    "modbus": ("pymodbus==3.16.3", None),
+    "xacro": ("xacrodoc>=2.0.1", None),
+}
+
 
 class Error(Exception):
     """Base of every error that vtm-bullet raises on purpose."""
@@ -45,6 +53,16 @@ class RigFault(Error, RuntimeError):
 
 class ModelWarning(UserWarning):
     """Something about the robot or its world may spoil the result."""
+
+
+def missing_extra(extra: str, need: str) -> InputError:
+    """Return the error for an extra that is not installed, with commands that work without a clone.
+
+    Use it as `raise missing_extra("cluster", "A scheduler needs Dask")`; its `str` can go into another error.
+    """
+    pip, conda = EXTRAS[extra]
+    other = f' (or: conda install -c conda-forge "{conda}")' if conda else ""
+    return InputError(f'{need}. Run: pip install "{pip}"{other}')
 
 
 def warn(message: str, *, depth: int = 1) -> None:
