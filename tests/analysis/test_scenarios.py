@@ -10,6 +10,8 @@ from analysis.mechanisms import linkage, rods, verdicts
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
+from vtm_bullet._model.model import model_of, robot_of
+from vtm_bullet._physics.joint_laws import LAW_PARAMETERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::vtm_bullet.ModelWarning")
 
@@ -153,3 +155,24 @@ def test_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "casadi", None)
     with pytest.raises(vtm.InputError, match=r"\.\[analysis\]"):
         vtm.analyze()
+
+
+@pytest.mark.parametrize("law", LAW_PARAMETERS)
+def test_every_joint_law_is_named_as_left_out(tmp_path, law):
+    robot = robot_of(rods(tmp_path, 1, 1, 1))
+    root, rod = robot.links
+    rod = replace(rod, joint=replace(rod.joint, **{law: 0.5}))
+    scenario = vtm.Scenario(model_of(replace(robot, links=(root, rod))), duration=1, actuated=["joint1"])
+    assert vtm.analyze(scenario).notes == (f"The verdicts leave out: joint {law.replace('_', ' ')}.",)
+
+
+def test_only_a_friction_brake_that_a_regime_uses_is_named_as_left_out(tmp_path):
+    scenario = vtm.Scenario(
+        rods(tmp_path, 2, 1, 1),
+        duration=1,
+        switches={"lock": vtm.Brake("joint2"), "brake": vtm.Brake("joint2", torque=3)},
+        regimes={"locked": ["lock"], "braked": ["brake"]},
+        actuated=["joint1"],
+    )
+    notes = [vtm.analyze(scenario, regimes=[name]).notes for name in scenario.regimes]
+    assert notes == [(), ("The verdicts leave out: the brakes' finite torque.",)]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +15,10 @@ from .._common.progress import progress_bar
 from .._common.values import by_name
 from .._model.model import robot_of
 from .._scenario.scenario import Scenario
-from .result import Analysis, Verdict
+from .result import Analysis, Regime, Verdict
 
 if TYPE_CHECKING:
-    from .geometry import System
-
-Function = Callable[[Any], Any]
+    from .geometry import Function, System
 
 # With more regimes than this, the table holds each alone, each pair, and all together.
 MAX_COMBINED = 6
@@ -42,6 +40,7 @@ def analyze(
     coordinates as symbols, on which arithmetic and NumPy's functions work.
 
     Args:
+        scenario: The mechanism at its starting pose, with its `regimes` and `actuated` joints.
         regimes: The names of those to use. By default, all.
         metric: Returns the mass matrix (n, n).
         forces: Returns one row (n,) for each input: the generalised force of one unit of it.
@@ -92,19 +91,19 @@ def _from_scenario(scenario: Scenario, names: Sequence[str] | None) -> tuple[Sys
     if not scenario.actuated:
         problem = f"is empty. List the joints that have a motor. {choices('', scenario.model.joints)}"
         raise FieldError(("actuated",), problem)
-    if robot_of(scenario.model).defects:
-        raise InputError(robot_of(scenario.model).defects[0])
+    if defects := robot_of(scenario.model).defects:
+        raise InputError(defects[0])
     engaged = [name for name, switch in scenario.switches.items() if switch.engaged]
     known = scenario.regimes or {"start": engaged}
-    robot = ScenarioSystem(scenario, {name: known[name] for name in _chosen(names, known)})
+    built = ScenarioSystem(scenario, {name: known[name] for name in _chosen(names, known)})
     if scenario.switches and not scenario.regimes:
-        robot.notes.append("The scenario names no regimes, so its switches stay as they are at the start.")
-    return robot.system, robot.notes
+        built.notes.append("The scenario names no regimes, so its switches stay as they are at the start.")
+    return built.system, built.notes
 
 
 def _tabulate(system: System, notes: list[str], candidates: Sequence[Function]) -> Analysis:
-    from .geometry import Geometry, Regime
-    from .verdicts import inherit, judge, study
+    from .geometry import ConstrainedSystem, Geometry
+    from .verdicts import find_fields, inherit, judge
 
     geometry, names = Geometry(system), list(system.constraints)
     sizes = range(1, len(names) + 1) if len(names) <= MAX_COMBINED else (1, 2, len(names))
@@ -118,14 +117,14 @@ def _tabulate(system: System, notes: list[str], candidates: Sequence[Function]) 
     table: list[Verdict] = []
     with progress_bar(len(names) + len(groups), "Analysing", unit=" steps") as bar:
         for name in names:
-            regime = Regime(name, geometry)
-            studied[name] = study(regime, [regime.field(V, name=label) for label, V in offered.items()])
+            regime = ConstrainedSystem(name, geometry)
+            studied[name] = find_fields(regime, [regime.traced_field(*named) for named in offered.items()])
             bar.update()
         for group in groups:
             verdict = judge([studied[name] for name in group], moved=bool(geometry.singular))
             table.append(inherit(verdict, table))
             bar.update()
-    used = {V.name for part in studied.values() for V in part.decoupling.fields}
+    used = {V.name for part in studied.values() for V in part.decoupling}
     if unused := [name for name in offered if name not in used]:
         notes = [*notes, f"Not used, since they decouple in no regime: {', '.join(unused)}."]
     return Analysis(
@@ -136,5 +135,5 @@ def _tabulate(system: System, notes: list[str], candidates: Sequence[Function]) 
         table=tuple(table),
         mass_matrix=geometry.points.evaluate(system.M)[0, 0],
         christoffel=geometry.christoffel[0, 0].copy(),
-        geometry={name: part.regime for name, part in studied.items()},
+        geometry={name: Regime(name, part.regime.freedom, part.regime) for name, part in studied.items()},
     )

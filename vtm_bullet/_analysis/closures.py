@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations, count
 
-from .geometry import Regime
-from .vector_fields import Field, Points, Span, TooLarge
+from .geometry import ConstrainedSystem
+from .vector_fields import SampledField, SamplePoints, Span, TooLarge
 
 # At a singular pose nothing says when to stop, so the search ends at these sizes.
 SINGULAR_LENGTH = 6
@@ -20,6 +20,9 @@ SINGULAR_DEGREE = 4
 SINGULAR_FIELDS = 12
 # Operations to differentiate there: more when the rank is full nearby, since a verdict then hangs on it.
 SINGULAR_OPERATIONS, DECISIVE_OPERATIONS = 20_000, 300_000
+
+# Products of one degree, each with one bit for each input that occurs in it an odd number of times.
+Level = list[tuple[SampledField, int]]
 
 
 @dataclass
@@ -34,12 +37,12 @@ class LieClosure:
     closed: bool = False
 
 
-def lie_closure(points: Points, fields: Sequence[Field], *, at_pose: bool = True) -> LieClosure:
+def lie_closure(points: SamplePoints, fields: Sequence[SampledField], *, at_pose: bool = True) -> LieClosure:
     """Return the span of the fields and their brackets. Without `at_pose` only the rank nearby is sought."""
     span, nothing = Span(points, fields), Span(points)
-    result = LieClosure(span, [span.rank], closed=span.near in (0, len(points.unit)))
+    result = LieClosure(span, [span.rank], closed=span.near in (0, points.n))
 
-    def needed(level: Sequence[Field]) -> list[Field]:
+    def needed(level: Sequence[SampledField]) -> list[SampledField]:
         if span.rank == span.near:
             return [X for X in level if X in span.basis]
         spare = [X for X in level if at_pose and X not in span.fields and not nothing.holds(X)]
@@ -54,26 +57,26 @@ def lie_closure(points: Points, fields: Sequence[Field], *, at_pose: bool = True
             if result.closed and settled:
                 break
             if result.closed and length > 2:
-                budget = DECISIVE_OPERATIONS if span.near == len(points.unit) else SINGULAR_OPERATIONS
-                affordable, spent = _afford([Y for _, Y in pairs], spent, budget)
+                budget = DECISIVE_OPERATIONS if span.near == points.n else SINGULAR_OPERATIONS
+                affordable, spent = _within_budget([Y for _, Y in pairs], spent, budget)
                 pairs = [(X, Y) for X, Y in pairs if Y in affordable]
             level, before = [X.bracket(Y) for X, Y in pairs], span.near
             span.extend(level)
             result.growth.append(span.rank)
-            result.closed |= span.near in (before, len(points.unit))
+            result.closed |= span.near in (before, points.n)
             pairs = [(X, Y) for Y in needed(level) for X in generators]
     while len(result.growth) > 1 and result.growth[-1] == result.growth[-2]:
         result.growth.pop()
     return result
 
 
-def _afford(fields: Sequence[Field], spent: int, budget: int) -> tuple[set[Field], int]:
+def _within_budget(fields: Sequence[SampledField], spent: int, budget: int) -> tuple[set[SampledField], int]:
     """Return the first fields that use up a budget of operations, and how much is then spent."""
-    chosen: set[Field] = set()
+    chosen: set[SampledField] = set()
     for X in dict.fromkeys(fields):
         if spent < budget:
             chosen.add(X)
-            spent += X._operations
+            spent += X.operations
     return chosen, spent
 
 
@@ -86,7 +89,7 @@ class SymmetricClosure:
     """
 
     span: Span
-    bad: list[Field] = field(default_factory=list)
+    bad: list[SampledField] = field(default_factory=list)
     closed: bool = False
 
     @property
@@ -95,12 +98,11 @@ class SymmetricClosure:
         return self.closed and not self.bad and self.span.rank == self.span.near
 
 
-def symmetric_closure(regime: Regime, inputs: Sequence[Field]) -> SymmetricClosure:
+def symmetric_closure(regime: ConstrainedSystem, inputs: Sequence[SampledField]) -> SymmetricClosure:
     """Return the closure of a regime's inputs, in the given basis, degree by degree."""
-    points = regime._points
+    points = regime.points
     result = SymmetricClosure(Span(points, inputs))
     span = result.span
-    # By degree: each field that is kept, with one bit for each input that occurs an odd number of times.
     levels = {1: _distinct(points, [], [(Y, 1 << k) for k, Y in enumerate(inputs)])}
     highest = 1  # The last degree that raised the rank near the pose.
     with suppress(TooLarge):
@@ -124,7 +126,7 @@ def symmetric_closure(regime: Regime, inputs: Sequence[Field]) -> SymmetricClosu
     return result
 
 
-def _distinct(points: Points, lower: list[Field], level: list[tuple[Field, int]]) -> list[tuple[Field, int]]:
+def _distinct(points: SamplePoints, lower: list[SampledField], level: Level) -> Level:
     """Drop each product that is a smooth combination of lower ones and of others with the same parity."""
     kept, nothing = [], Span(points)
     for parity in dict.fromkeys(odd for _, odd in level):
@@ -135,20 +137,20 @@ def _distinct(points: Points, lower: list[Field], level: list[tuple[Field, int]]
     return kept
 
 
-def confined(regimes: Sequence[Regime]) -> bool:
+def confined(regimes: Sequence[ConstrainedSystem]) -> bool:
     """Return whether the mechanism provably stays in a set of lower dimension, even if it switches in motion.
 
     Give each regime a distribution that holds its inputs, its own symmetric products, and the projection of
     every other regime's. Starting from rest the velocity never leaves these, so the pose stays on one leaf
     of their Lie closure.
     """
-    points = regimes[0]._points
+    points = regimes[0].points
 
-    def short(fields: list[Field]) -> bool:
+    def short(fields: list[SampledField]) -> bool:
         closure = lie_closure(points, fields, at_pose=False)
-        return closure.closed and not closure.span.doubtful and closure.span.near < len(points.unit)
+        return closure.closed and not closure.span.doubtful and closure.span.near < points.n
 
-    if short([X for regime in regimes for X in regime._allowed]):
+    if short([X for regime in regimes for X in regime.allowed]):
         return True
     spans, union = {regime: Span(points) for regime in regimes}, Span(points)
     waiting = [(regime, Y) for regime in regimes for Y in regime.inputs]
@@ -158,9 +160,9 @@ def confined(regimes: Sequence[Regime]) -> bool:
             if span.near == regime.freedom or not span.add(X):
                 continue
             union.add(X)
-            if union.near == len(points.unit):
+            if union.near == points.n:
                 return False
-            waiting += [(other, other._project(X, X.name)) for other in regimes if other is not regime]
+            waiting += [(other, other.project(X, X.name)) for other in regimes if other is not regime]
             if span.near < regime.freedom:
                 waiting += [(regime, regime.product(X, Y)) for Y in span.fields]
     except TooLarge:

@@ -14,13 +14,13 @@ from typing import Any
 
 import casadi as ca
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.linalg import qr
 
-from .._common import values
 from .._common.errors import FieldError, InputError
 from .._common.values import Array
-from .vector_fields import PRESENT, Field, Points, Span, Symbols, numpy_on_symbols
+from .vector_fields import PRESENT, SampledField, SamplePoints, Span, apply, numpy_on_symbols
+
+Function = Callable[[Any], Any]  # A user's function of the coordinates.
 
 NEAR_POSES = 4
 NEAR = 0.25  # How far they lie from the pose in each coordinate, in its unit.
@@ -31,23 +31,21 @@ class System:
     """A mechanism on symbols: coordinates `q` (n, 1), metric `M` (n, n), and covectors as rows."""
 
     coordinates: tuple[str, ...]
-    q: Symbols
+    q: ca.SX
     pose: Array
     unit: Array
-    M: Symbols
-    forces: Mapping[str, Symbols]  # by input: (1, n)
-    constraints: Mapping[str, Symbols]  # by regime: (rows, n), which may be redundant
+    M: ca.SX
+    forces: Mapping[str, ca.SX]  # by input: (1, n)
+    constraints: Mapping[str, ca.SX]  # by regime: (rows, n), which may be redundant
 
 
 @numpy_on_symbols()
-def traced(function: Callable[[Any], Any], q: Symbols, *path: str | int) -> Symbols:
+def traced(function: Function, q: ca.SX, *path: str | int) -> ca.SX:
     """Return a user's function of the coordinates as a symbolic matrix with n columns."""
     n = q.numel()
     if not callable(function):
         raise FieldError(path, f"is {function!r}. Give a function of q.")
-    symbols = np.empty(n, dtype=object)
-    for i in range(n):
-        symbols[i] = q[i]
+    symbols = np.fromiter(ca.vertsplit(q), dtype=object)
     try:
         result = function(symbols)
         if not isinstance(result, ca.SX | ca.DM):
@@ -67,7 +65,7 @@ def traced(function: Callable[[Any], Any], q: Symbols, *path: str | int) -> Symb
     return matrix
 
 
-def solve(matrix: Symbols, right: Symbols) -> Symbols:
+def solve(matrix: ca.SX, right: ca.SX) -> ca.SX:
     """Return matrix⁻¹ right for a symmetric positive definite matrix, which needs no pivoting."""
     symmetric = ca.tril2symm(ca.tril(ca.densify(matrix)))
     return ca.ldl_solve(ca.densify(right), *ca.ldl(symmetric, False))
@@ -84,9 +82,9 @@ class Geometry:
     def __init__(self, system: System) -> None:
         self.system, n = system, len(system.pose)
         poses = _poses(system)
-        points = Points(system.q, system.unit, poses)
-        self.singular = [name for name, A in system.constraints.items() if _drops(points, A)]
-        self.points = Points(system.q, system.unit, poses[1:] if self.singular else poses[:-1])
+        points = SamplePoints(system.q, system.unit, poses)
+        self.singular = [name for name, A in system.constraints.items() if _loses_rank(points, A)]
+        self.points = SamplePoints(system.q, system.unit, poses[1:] if self.singular else poses[:-1])
         self.inverse = solve(system.M, ca.SX.eye(n))
         slopes = ca.jacobian(ca.vec(system.M), system.q)
         # Γ_ijk = (∂_j M_ik + ∂_k M_ij − ∂_i M_jk) / 2, with j and k joined into one index.
@@ -128,14 +126,14 @@ def _poses(system: System) -> Array:
     raise InputError("The functions are not defined around q. Choose a q inside their domain.")
 
 
-def _scaled_rows(points: Points, A: Symbols) -> Array:
+def _scaled_rows(points: SamplePoints, A: ca.SX) -> Array:
     """Return the rows at each point (points, rows, n), those that do not vanish scaled to about 1."""
     rows = points.evaluate(A)[:, 0] * points.unit
     sizes = np.linalg.norm(rows, axis=-1).max(axis=0)
     return rows / np.where(sizes > 1e-12 * sizes.max(initial=0), sizes, np.inf)[:, None]
 
 
-def _drops(points: Points, A: Symbols) -> bool:
+def _loses_rank(points: SamplePoints, A: ca.SX) -> bool:
     if A.is_empty():
         return False
     # The projector's error grows with the square of the rows' condition, hence the wider tolerance.
@@ -143,7 +141,7 @@ def _drops(points: Points, A: Symbols) -> bool:
     return bool(np.linalg.matrix_rank(rows[0], tol=1e-6) < np.linalg.matrix_rank(rows[1:], tol=1e-6).max())
 
 
-def _independent(points: Points, A: Symbols) -> Symbols:
+def _independent(points: SamplePoints, A: ca.SX) -> ca.SX:
     """Return rows of A that forbid the same motions, with none redundant."""
     if A.is_empty():
         return A
@@ -152,97 +150,73 @@ def _independent(points: Points, A: Symbols) -> Symbols:
     return A[sorted(qr(rows[0].T, pivoting=True)[2][:rank].tolist()), :] if rank else A[:0, :]
 
 
-class Regime:
-    """The mechanism with one set of constraints, at the pose under study.
-
-    Attributes:
-        name: The regime's name.
-        freedom: How many independent velocities it allows.
-        inputs: The fields  Y = P M⁻¹ F,  one for each motor or force.
-    """
+class ConstrainedSystem:
+    """The mechanism with one regime's constraints. Users hold it as a `Regime`, which gives the equations."""
 
     def __init__(self, name: str, geometry: Geometry) -> None:
-        self.name, self._geometry, self._points = name, geometry, geometry.points
+        self.name, self._geometry, self.points = name, geometry, geometry.points
         system = geometry.system
-        A, n = _independent(self._points, system.constraints[name]), len(system.pose)
+        A, n = _independent(self.points, system.constraints[name]), len(system.pose)
         self.freedom: int = n - A.shape[0]
-        self._P = ca.SX.eye(n)
+        self.P = ca.SX.eye(n)
         if A.shape[0]:
-            pushes = geometry.inverse @ A.T
-            self._P = self._P - pushes @ solve(A @ pushes, A)
-        self._projectors = self._points.evaluate(self._P)
-        self._products: dict[frozenset[Field], Field] = {}
+            reactions = geometry.inverse @ A.T
+            self.P = self.P - reactions @ solve(A @ reactions, A)
+        self.projectors = self.points.evaluate(self.P)
+        self._products: dict[frozenset[SampledField], SampledField] = {}
         self.inputs = tuple(
-            self._project(self._field(each, geometry.inverse @ force.T), f"{name}.{each}")
+            self.project(self.field(each, geometry.inverse @ force.T), f"{name}.{each}")
             for each, force in system.forces.items()
         )
+        self.driven = Span(self.points, self.inputs)
 
-    def __repr__(self) -> str:
-        return f"<Regime {self.name!r}: freedom {self.freedom}>"
-
-    @property
-    def projector(self) -> Array:
-        """P = I − M⁻¹Aᵀ (A M⁻¹Aᵀ)⁻¹ A  (n, n). A switch into the regime takes the velocity v to P v."""
-        return self._projectors[0, 0].copy()
-
-    def field(self, function: Callable[[Any], Any], *, name: str = "V") -> Field:
-        """Return the vector field whose n components are `function(q)`."""
-        matrix = traced(function, self._points.q, name)
+    def traced_field(self, name: str, function: Function) -> SampledField:
+        matrix = traced(function, self.points.q, name)
         if matrix.shape[0] != 1:
             raise FieldError((name,), f"returns {matrix.shape[0]} rows. Give one value for each of q.")
-        return self._field(name, matrix.T)
+        return self.field(name, matrix.T)
 
-    def covariant(self, X: Field, Y: Field) -> Field:
-        """Return  ∇_X Y = P (DY X + Γ(X, Y)),  for fields that obey the constraints."""
+    def covariant(self, X: SampledField, Y: SampledField) -> SampledField:
         return self._connect(f"cov({X.name}, {Y.name})", [(X, Y)])
 
-    def product(self, X: Field, Y: Field) -> Field:
-        """Return the symmetric product  <X : Y> = ∇_X Y + ∇_Y X."""
+    def product(self, X: SampledField, Y: SampledField) -> SampledField:
         pair = frozenset((X, Y))
         if pair not in self._products:
             self._products[pair] = self._connect(f"<{X.name} : {Y.name}>", [(X, Y), (Y, X)])
         return self._products[pair]
 
-    def decouples(self, V: Field) -> bool:
-        """Return whether V and ∇_V V lie in the inputs' span, so that V can be followed at any pace."""
-        return self._driven.holds(V) and self._driven.holds(self.product(V, V))
+    def decouples(self, V: SampledField) -> bool:
+        return self.driven.holds(V) and self.driven.holds(self.product(V, V))
 
-    def acceleration(self, v: ArrayLike, u: ArrayLike) -> Array:
-        """Return  q̈ = Y u + Ṗ v − P Γ(v, v)  just after a switch into the regime at the velocity `v`."""
-        P = self.projector
-        velocity = P @ values.array(v, (len(P),), "v")
-        driven = values.array(u, (len(self.inputs),), "u") @ [Y.value for Y in self.inputs]
-        turning = ca.jtimes(self._P @ velocity, self._points.q, ca.SX(velocity))
+    def acceleration(self, v: Array, u: Array) -> Array:
+        P = self.projectors[0, 0]
+        velocity, driven = P @ v, u @ [Y.values[0, 0] for Y in self.inputs]
+        turning = ca.jtimes(self.P @ velocity, self.points.q, ca.SX(velocity))
         bias = P @ (self._geometry.christoffel[0, 0] @ velocity @ velocity)
-        return driven + self._points.evaluate(turning)[0, 0, :, 0] - bias
+        return np.asarray(driven + self.points.evaluate(turning)[0, 0, :, 0] - bias)
 
     @cached_property
-    def _driven(self) -> Span:
-        return Span(self._points, self.inputs)
-
-    @cached_property
-    def _allowed(self) -> list[Field]:
+    def allowed(self) -> list[SampledField]:
         """Fields that span every velocity the regime allows."""
-        axes = ca.SX(np.diag(self._points.unit))
-        columns = [self._project(self._field("axis", axes[:, i]), "axis") for i in range(axes.shape[1])]
-        return Span(self._points, columns).fields
+        axes = ca.SX(np.diag(self.points.unit))
+        columns = [self.project(self.field("axis", axes[:, i]), "axis") for i in range(axes.shape[1])]
+        return Span(self.points, columns).fields
 
-    def _field(self, name: str, expression: Symbols) -> Field:
-        return Field(name, self._points, lambda: expression)
+    def field(self, name: str, expression: ca.SX) -> SampledField:
+        return SampledField(name, self.points, lambda: expression)
 
-    def _project(self, X: Field, name: str) -> Field:
-        projected = np.einsum("...ij,...j->...i", self._projectors, X._values)
-        return Field(name, self._points, lambda: self._P @ X._expression, values=projected, parents=(X,))
+    def project(self, X: SampledField, name: str) -> SampledField:
+        projected = apply(self.projectors, X.values)
+        return SampledField(name, self.points, lambda: self.P @ X.expression, values=projected, parents=(X,))
 
-    def _connect(self, name: str, pairs: Sequence[tuple[Field, Field]]) -> Field:
+    def _connect(self, name: str, pairs: Sequence[tuple[SampledField, SampledField]]) -> SampledField:
         """Return the sum of ∇_X Y over pairs of the same two fields."""
         geometry, (A, B) = self._geometry, pairs[0]
 
-        def build() -> Symbols:
-            turning = geometry.inverse @ (geometry.first_kind @ ca.kron(A._expression, B._expression))
-            return self._P @ (sum(Y._derivative(X) for X, Y in pairs) + len(pairs) * turning)
+        def build() -> ca.SX:
+            turning = geometry.inverse @ (geometry.first_kind @ ca.kron(A.expression, B.expression))
+            return self.P @ (sum(Y.derivative(X) for X, Y in pairs) + len(pairs) * turning)
 
-        turning = np.einsum("...ijk,...j,...k->...i", geometry.christoffel, A._values, B._values)
-        total = sum(Y._rate(X) for X, Y in pairs) + len(pairs) * turning
-        projected = np.einsum("...ij,...j->...i", self._projectors, total)
-        return Field(name, self._points, build, values=projected, parents=(A, B))
+        turning = np.einsum("...ijk,...j,...k->...i", geometry.christoffel, A.values, B.values)
+        total = sum(Y.rate(X) for X, Y in pairs) + len(pairs) * turning
+        return SampledField(name, self.points, build, values=apply(self.projectors, total), parents=(A, B))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import casadi as ca
 import numpy as np
@@ -13,16 +12,16 @@ from scipy.linalg import null_space
 from .._common import values
 from .._common.errors import FieldError
 from .._common.values import Array
-from .._model.switches import is_friction_brake, restraint
+from .._model.parts import Joint
+from .._model.switches import restraint
 from .._physics.dynamics import BASE_V, dynamics, kinematics, potential_energy
+from .._physics.joint_laws import LAW_PARAMETERS
 from .._physics.kernel import Work
 from .._physics.rows import fill_row
 from .._physics.tree import ConstraintRow, Tree, interpreted
 from .._scenario.scenario import Scenario, equipped_robot
-from .geometry import System, traced
-from .vector_fields import Symbols, numpy_on_symbols
-
-Function = Callable[[Any], Any]
+from .geometry import Function, System, traced
+from .vector_fields import numpy_on_symbols
 
 
 def from_functions(
@@ -61,7 +60,12 @@ class ScenarioSystem:
 
     @numpy_on_symbols()
     def __init__(self, scenario: Scenario, regimes: Mapping[str, Sequence[str]]) -> None:
-        self._scenario, self._regimes, robot = scenario, regimes, equipped_robot(scenario)
+        self._scenario, robot = scenario, equipped_robot(scenario)
+        self._regimes = {
+            regime: [restraint(scenario.switches[name], robot) for name in names]
+            for regime, names in regimes.items()
+        }
+        self._motors = {name: BASE_V + robot.joint_index(name) for name in scenario.actuated}
         tree = robot.tree(floating=scenario.base.floating)
         axes = self._axes = ["xyz".index(axis) for axis in scenario.plane or "xyz"] if tree.floating else []
         leaders, gears, offsets = robot.coupling
@@ -91,22 +95,20 @@ class ScenarioSystem:
             pose=pose,
             unit=np.where(lengths, _size(tree), 1.0),
             M=ca.cse(self._T.T @ M @ self._T),
-            forces={name: self._T[BASE_V + robot.joint_names.index(name), :] for name in scenario.actuated},
+            forces={name: self._T[column, :] for name, column in self._motors.items()},
             constraints={name: ca.cse(J[part, :] @ self._T) for name, part in self._slices.items()},
         )
+        # A few poses around the start; a symmetric start alone could hide an effect.
+        self._samples = pose + self.system.unit * np.random.default_rng(2).uniform(-0.5, 0.5, (3, len(pose)))
         self.notes = self._left_out() + self._about_plane()
 
-    def _run_kernels(self, tree: Tree, q: Symbols, configuration: Symbols) -> tuple[Work, Symbols, Symbols]:
+    def _run_kernels(self, tree: Tree, q: ca.SX, configuration: ca.SX) -> tuple[Work, ca.SX, ca.SX]:
         """Return the filled workspace, its M, and its J, which holds each regime's rows in turn."""
-        scenario, self._slices = self._scenario, {}
+        self._slices: dict[str, slice] = {}
         rows: list[ConstraintRow] = []
-        for regime, names in self._regimes.items():
+        for regime, restraints in self._regimes.items():
             first = len(rows)
-            rows += [
-                row
-                for name in names
-                for row in restraint(scenario.switches[name], equipped_robot(scenario)).rows
-            ]
+            rows += [row for each in restraints for row in each.rows]
             self._slices[regime] = slice(first, len(rows))
         s = interpreted(tree, rows=rows)
         v = ca.SX.sym("v", s.columns)
@@ -118,7 +120,7 @@ class ScenarioSystem:
         self._motion = ca.Function("motion", [q, v], [M, _matrix(s.bias), J, _matrix(s.drift)])
         return s, M, J
 
-    def _attitude(self, turn: Symbols, q: Symbols) -> tuple[Symbols, Symbols, Array]:
+    def _attitude(self, turn: ca.SX, q: ca.SX) -> tuple[ca.SX, ca.SX, Array]:
         """Return the root's quaternion, its angular velocity for each q̇ (3, n), and `turn` at the start."""
         *vector, w = self._scenario.base.orientation
         if len(self._axes) == 2:
@@ -133,23 +135,20 @@ class ScenarioSystem:
         first = ca.SX(vector)
         return ca.vertcat(b * first + w * a + ca.cross(a, first), b * w - ca.dot(a, first)), spin, start
 
-    def _samples(self) -> Array:
-        """Return a few poses around the start; a symmetric start alone could hide an effect."""
-        system = self.system
-        return system.pose + system.unit * np.random.default_rng(2).uniform(-0.5, 0.5, (3, len(system.pose)))
-
     def _left_out(self) -> list[str]:
         scenario, robot = self._scenario, equipped_robot(self._scenario)
-        pull = max(np.abs(self._weight(q).full()[:, 0] * self.system.unit).max() for q in self._samples())
+        pull = max(np.abs(self._weight(q).full()[:, 0] * self.system.unit).max() for q in self._samples)
         weight = robot.mass * np.linalg.norm(scenario.gravity) * _size(robot.tree())
-        used = [scenario.switches[name] for names in self._regimes.values() for name in names]
+        # A law acts wherever its parameter is not the default, which need not be 0.
+        laws = [law for law in LAW_PARAMETERS if (getattr(robot.laws, law) != getattr(Joint, law)).any()]
         left_out = {
             "gravity": pull > 1e-9 * weight,
-            "joint damping": any(joint.damping for joint in robot.movable),
-            "joint friction": any(joint.friction for joint in robot.movable),
+            **{f"joint {law.replace('_', ' ')}": True for law in laws},
             "joint limits": np.isfinite(robot.limits).any(),
             "the ground": scenario.ground is not None,
-            "the brakes' finite torque": any(map(is_friction_brake, used)),
+            "the brakes' finite torque": any(
+                each.friction for used in self._regimes.values() for each in used
+            ),
         }
         found = [name for name, present in left_out.items() if present]
         return [f"The verdicts leave out: {', '.join(found)}."] if found else []
@@ -160,7 +159,7 @@ class ScenarioSystem:
             return []
         if not self._axes:
             return [f"The plane {plane} has no effect, since the base is fixed."]
-        tipping = [name for name in self._regimes if any(self._tips(name, q) for q in self._samples())]
+        tipping = [name for name in self._regimes if any(self._tips(name, q) for q in self._samples)]
         if not tipping:
             return []
         return [
@@ -176,9 +175,8 @@ class ScenarioSystem:
         allowed = null_space(A, rcond=1e-9) if len(A) else np.eye(len(pose))
         v = T @ allowed @ random.normal(size=allowed.shape[1])
         M, bias, J, drift = (each.full() for each in self._motion(pose, v))
-        robot, force = equipped_robot(self._scenario), -bias[:, 0]
-        for name in self._scenario.actuated:
-            column = BASE_V + robot.joint_names.index(name)
+        force = -bias[:, 0]
+        for column in self._motors.values():
             force[column] += M[column, column] * random.normal()
         # Rows for the mimic joints: joint motions that no coordinate gives.
         geared = null_space(T[BASE_V:].T).T if len(T) > BASE_V else np.zeros((0, 0))
@@ -191,7 +189,7 @@ class ScenarioSystem:
         return bool(np.abs(outside).max() > 1e-7 * max(1.0, np.abs(a).max()))
 
 
-def _matrix(table: Any) -> Symbols:
+def _matrix(table: Array) -> ca.SX:
     """Return a vector or matrix of an interpreted workspace as symbols."""
     entries = ca.SX(ca.vertcat(*table.ravel(order="F")))
     return ca.sparsify(ca.reshape(entries, len(table), table.shape[1] if table.ndim == 2 else 1))

@@ -11,14 +11,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from .._common.values import Array
-
-Symbols = Any  # A casadi.SX matrix.
 
 # Shares of a field's natural size: above the first a direction is new, below the second it is absent.
 PRESENT, ABSENT = 1e-8, 1e-11
@@ -42,7 +40,12 @@ def numpy_on_symbols() -> Iterator[None]:
         yield
 
 
-class Points:
+def apply(matrices: Array, vectors: Array) -> Array:
+    """Return each point's matrix (..., n, n) times its vector (..., n)."""
+    return np.asarray(np.einsum("...ij,...j->...i", matrices, vectors))
+
+
+class SamplePoints:
     """Where fields are evaluated.
 
     Attributes:
@@ -51,92 +54,85 @@ class Points:
         table: The points (points, 2, n): the pose first, and each beside its twin.
     """
 
-    def __init__(self, q: Symbols, unit: Array, poses: Array) -> None:
-        self.q, self.unit = q, unit
+    def __init__(self, q: ca.SX, unit: Array, poses: Array) -> None:
+        self.q, self.unit, self.n = q, unit, len(unit)
         shift = 4e-15 * (unit + np.abs(poses)) * np.random.default_rng(0).uniform(0.5, 1, poses.shape)
         self.table = np.stack([poses, poses + shift], axis=1)
 
-    def evaluate(self, matrix: Symbols) -> Array:
+    def evaluate(self, matrix: ca.SX) -> Array:
         """Return a symbolic matrix at every point: (points, 2, rows, columns)."""
         function = ca.Function("f", [self.q], [ca.densify(matrix)])
-        values = [function(q).full() for q in self.table.reshape(-1, len(self.unit))]
+        values = [function(q).full() for q in self.table.reshape(-1, self.n)]
         return np.reshape(values, (*self.table.shape[:2], *matrix.shape))
 
 
-class Field:
+class SampledField:
     """A vector field. Its expression is built only if a product of it is needed.
 
     Attributes:
         name: How it was made, such as "[slide.joint2, clamp.joint2]".
+        values: At every point (points, 2, n); `scaled` is the same in units of `SamplePoints.unit`.
+        size: Its typical length near the pose.
     """
 
     def __init__(
         self,
         name: str,
-        points: Points,
-        build: Callable[[], Symbols],
+        points: SamplePoints,
+        build: Callable[[], ca.SX],
         *,
         values: Array | None = None,
-        parents: tuple[Field, ...] = (),
+        parents: tuple[SampledField, ...] = (),
     ) -> None:
-        self.name, self._points, self._build = name, points, build
-        self._values = points.evaluate(self._expression)[..., 0] if values is None else values
-        self._scaled = self._values / points.unit
-        lengths = np.linalg.norm(self._scaled[1:, 0], axis=-1)
+        self.name, self.points, self._build = name, points, build
+        self.values = points.evaluate(self.expression)[..., 0] if values is None else values
+        self.scaled = self.values / points.unit
+        lengths = np.linalg.norm(self.scaled[1:, 0], axis=-1)
         finite = lengths[np.isfinite(lengths)]
-        self._size = float(np.median(finite)) if len(finite) else 0.0
+        self.size = float(np.median(finite)) if len(finite) else 0.0
         # The size it would have if nothing cancelled: rounding errors are a share of this.
-        self._natural = max(self._size, float(np.prod([p._size for p in parents])) if parents else 0.0)
+        self.natural_size = max(self.size, float(np.prod([p.size for p in parents])) if parents else 0.0)
         # The least share that survived cancellation, here or in a field that this is made of.
-        share = self._size / self._natural if self._natural else 0.0
-        self._strength: float = min([share, *(parent._strength for parent in parents)])
-        self._brackets: dict[Field, Field] = {}
+        share = self.size / self.natural_size if self.natural_size else 0.0
+        self.strength: float = min([share, *(parent.strength for parent in parents)])
+        self._brackets: dict[SampledField, SampledField] = {}
 
-    def __repr__(self) -> str:
-        return f"<Field {self.name}>"
-
-    @property
-    def value(self) -> Array:
-        """The field at the pose (n,)."""
-        return self._values[0, 0].copy()
-
-    def bracket(self, other: Field) -> Field:
+    def bracket(self, other: SampledField) -> SampledField:
         """Return the Lie bracket  [X, Y] = DY X − DX Y,  where X is this field."""
         if other not in self._brackets:
-            self._brackets[other] = Field(
+            self._brackets[other] = SampledField(
                 f"[{self.name}, {other.name}]",
-                self._points,
-                lambda: other._derivative(self) - self._derivative(other),
-                values=other._rate(self) - self._rate(other),
+                self.points,
+                lambda: other.derivative(self) - self.derivative(other),
+                values=other.rate(self) - self.rate(other),
                 parents=(self, other),
             )
         return self._brackets[other]
 
     @cached_property
-    def _expression(self) -> Symbols:
+    def expression(self) -> ca.SX:
         return self._build()
 
     @cached_property
-    def _operations(self) -> int:
-        return int(ca.n_nodes(self._expression))
+    def operations(self) -> int:
+        return int(ca.n_nodes(self.expression))
 
     @cached_property
-    def _jacobian(self) -> Array:
+    def jacobian(self) -> Array:
         """DX at every point (points, 2, n, n), from one directional derivative used n times."""
-        if self._operations > MAX_OPERATIONS:
+        if self.operations > MAX_OPERATIONS:
             raise TooLarge
-        q, table = self._points.q, self._points.table
-        n = table.shape[-1]
+        q, table, n = self.points.q, self.points.table, self.points.n
         direction = ca.SX.sym("direction", n)
-        rate = ca.Function("rate", [q, direction], [ca.densify(ca.jtimes(self._expression, q, direction))])
+        rate = ca.Function("rate", [q, direction], [ca.densify(ca.jtimes(self.expression, q, direction))])
         columns = rate(np.repeat(table.reshape(-1, n), n, axis=0).T, np.tile(np.eye(n), table.size // n))
-        return columns.full().T.reshape(*table.shape, n).swapaxes(-1, -2)
+        return np.asarray(columns.full()).T.reshape(*table.shape, n).swapaxes(-1, -2)
 
-    def _derivative(self, along: Field) -> Symbols:
-        return ca.jtimes(self._expression, self._points.q, along._expression)
+    def derivative(self, along: SampledField) -> ca.SX:
+        return ca.jtimes(self.expression, self.points.q, along.expression)
 
-    def _rate(self, along: Field) -> Array:
-        return np.einsum("...ij,...j->...i", self._jacobian, along._values)
+    def rate(self, along: SampledField) -> Array:
+        return apply(self.jacobian, along.values)
 
 
 class Span:
@@ -150,12 +146,12 @@ class Span:
         doubtful: Whether a field was left out near the pose that may not be dependent.
     """
 
-    def __init__(self, points: Points, fields: Iterable[Field] = ()) -> None:
+    def __init__(self, points: SamplePoints, fields: Iterable[SampledField] = ()) -> None:
         count, _, n = points.table.shape
         self._outside = np.tile(np.eye(n), (count, 2, 1, 1))  # projects onto what is not yet spanned
         self.ranks = np.zeros(count, dtype=int)
-        self.fields: list[Field] = []
-        self.basis: list[Field] = []
+        self.fields: list[SampledField] = []
+        self.basis: list[SampledField] = []
         self.margin, self.doubtful = 1.0, False
         self.extend(fields)
 
@@ -169,19 +165,17 @@ class Span:
         """The rank at almost every pose near it."""
         return int(self.ranks.max())
 
-    def rest(self, field: Field) -> Array:
-        """Return the part of a field outside the span (points, 2, n), in units of `Points.unit`."""
-        rest = field._scaled
-        for _ in range(2):  # The second pass removes what rounding left in the first.
-            rest = np.einsum("...ij,...j->...i", self._outside, rest)
-        return rest
+    def rest(self, field: SampledField) -> Array:
+        """Return the part of a field outside the span (points, 2, n), in units of `SamplePoints.unit`."""
+        # The second pass removes what rounding left in the first.
+        return apply(self._outside, apply(self._outside, field.scaled))
 
-    def holds(self, field: Field) -> bool:
+    def holds(self, field: SampledField) -> bool:
         """Return whether the field clearly lies in the span, at the pose and near it."""
         new, doubtful = self._judge(field)
-        return not new.any() and not doubtful and bool(np.isfinite(field.value).all())
+        return not new.any() and not doubtful and bool(np.isfinite(field.values[0, 0]).all())
 
-    def add(self, field: Field) -> bool:
+    def add(self, field: SampledField) -> bool:
         """Add a field, and return whether it raised the rank at any point."""
         new, doubtful = self._judge(field)
         self.doubtful |= doubtful
@@ -197,7 +191,7 @@ class Span:
         self.fields.append(field)
         return True
 
-    def extend(self, fields: Iterable[Field]) -> None:
+    def extend(self, fields: Iterable[SampledField]) -> None:
         """Add fields, the most novel first, which keeps the basis well conditioned."""
         waiting = list(fields)
         while waiting:
@@ -205,21 +199,21 @@ class Span:
             while waiting and not self.add(waiting.pop(0)):
                 pass
 
-    def _novelty(self, field: Field) -> float:
-        size = max(field._size, float(np.linalg.norm(field._scaled[0, 0])))
+    def _novelty(self, field: SampledField) -> float:
+        size = max(field.size, float(np.linalg.norm(field.scaled[0, 0])))
         length = float(np.linalg.norm(self.rest(field)[0, 0]))
-        return field._strength * length / size if length > 0 else 0.0
+        return field.strength * length / size if length > 0 else 0.0
 
     @np.errstate(invalid="ignore", divide="ignore")
-    def _judge(self, field: Field) -> tuple[Any, bool]:
+    def _judge(self, field: SampledField) -> tuple[NDArray[np.bool_], bool]:
         """Return at which points the field is new, and whether it is unclear if it is new near the pose."""
         rest = self.rest(field)
         length = np.linalg.norm(rest[:, 0], axis=-1)
         noise = np.linalg.norm(rest[:, 0] - rest[:, 1], axis=-1)
-        size = np.maximum(field._size, np.linalg.norm(field._scaled[:, 0], axis=-1))
-        natural = np.maximum(field._natural, size)
+        size = np.maximum(field.size, np.linalg.norm(field.scaled[:, 0], axis=-1))
+        natural_size = np.maximum(field.natural_size, size)
         # A small field may still point somewhere new, so its size and its direction are judged apart.
-        share = np.where(length > SIGNAL * noise, np.minimum(size / natural, length / size), 0.0)
-        new, faint = (share > PRESENT) & (length > ROUNDING * natural), share > ABSENT
-        clear = length <= PRESENT * natural
+        share = np.where(length > SIGNAL * noise, np.minimum(size / natural_size, length / size), 0.0)
+        new, faint = (share > PRESENT) & (length > ROUNDING * natural_size), share > ABSENT
+        clear = length <= PRESENT * natural_size
         return new, bool(not new[1:].any() and (faint[1:].any() or not clear[1:].any()))

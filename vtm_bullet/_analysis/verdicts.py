@@ -7,41 +7,43 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .closures import LieClosure, SymmetricClosure, confined, lie_closure, symmetric_closure
-from .decoupling import Decoupling, find_decoupling
-from .geometry import Regime
+from .decoupling import find_decoupling
+from .geometry import ConstrainedSystem
 from .result import Rank, Verdict
-from .vector_fields import Field, Span
+from .vector_fields import SampledField, Span
 
 SMALL_MARGIN = 1e-4
 
 
-class Studied(NamedTuple):
+class RegimeFields(NamedTuple):
     """What one regime brings to every combination."""
 
-    regime: Regime
+    regime: ConstrainedSystem
     products: SymmetricClosure
-    decoupling: Decoupling
+    decoupling: list[SampledField]
+    complete: bool  # Whether every other decoupling field lies in their span.
 
 
-def study(regime: Regime, candidates: Sequence[Field]) -> Studied:
+def find_fields(regime: ConstrainedSystem, candidates: Sequence[SampledField]) -> RegimeFields:
     """Return a regime with its symmetric closure and its decoupling fields."""
-    products, decoupling = symmetric_closure(regime, regime.inputs), find_decoupling(regime, candidates)
+    products = symmetric_closure(regime, regime.inputs)
+    decoupling, complete = find_decoupling(regime, candidates)
     # Which products are bad depends on the basis of the inputs; decoupling fields are a good one to try.
-    basis = Span(regime._points, decoupling.fields).basis
-    if products.bad and len(basis) == regime._driven.near:
+    basis = Span(regime.points, decoupling).basis
+    if products.bad and len(basis) == regime.driven.near:
         again = symmetric_closure(regime, basis)
         products = again if again.good else products
-    return Studied(regime, products, decoupling)
+    return RegimeFields(regime, products, decoupling, complete)
 
 
-def judge(parts: Sequence[Studied], *, moved: bool) -> Verdict:
+def judge(parts: Sequence[RegimeFields], *, moved: bool) -> Verdict:
     """Return the verdicts for switching among some regimes. If `moved`, a nearby pose stands for the pose."""
-    points = parts[0].regime._points
-    n = len(points.unit)
+    points = parts[0].regime.points
+    n = points.n
     every = [X for part in parts for X in part.products.span.fields]
-    followed = [V for part in parts for V in part.decoupling.fields]
+    followed = [V for part in parts for V in part.decoupling]
     # A regime whose bad products fail can still be used along its decoupling fields.
-    safe = [X for p in parts for X in (p.products.span.fields if p.products.good else p.decoupling.fields)]
+    safe = [X for p in parts for X in (p.products.span.fields if p.products.good else p.decoupling)]
     full = lie_closure(points, every)
     kinematic = full if followed == every else lie_closure(points, followed)
     steady = full if safe == every else kinematic if safe == followed else lie_closure(points, safe)
@@ -59,17 +61,17 @@ def judge(parts: Sequence[Studied], *, moved: bool) -> Verdict:
         )
 
     if kinematic.span.rank == n and not moved:
-        return verdict(
-            True, True, f"The decoupling fields and their brackets have full rank.{_frail(kinematic)}"
-        )
-    known = kinematic.closed and not kinematic.span.doubtful and all(p.decoupling.complete for p in parts)
+        reason = f"The decoupling fields and their brackets have full rank.{_margin_note(kinematic)}"
+        return verdict(True, True, reason)
+    known = kinematic.closed and not kinematic.span.doubtful and all(p.complete for p in parts)
     too_few = known and 0 < kinematic.span.near < n
     denied = False if too_few else None
-    tail = (
-        f" {'All the' if too_few else 'The known'} decoupling fields give rank {kinematic.span.rank} of {n}."
-    )
+    counted = "All the" if too_few else "The known"
+    tail = f" {counted} decoupling fields give rank {kinematic.span.rank} of {n}."
     if steady.span.rank == n and not moved:
-        return verdict(True, denied, f"Good products and brackets have full rank.{tail}{_frail(steady)}")
+        return verdict(
+            True, denied, f"Good products and brackets have full rank.{tail}{_margin_note(steady)}"
+        )
     if n in (steady.span.near, kinematic.span.near):
         which = "Both tests pass" if kinematic.span.near == n else "The equilibrium test passes"
         return verdict(None, denied, f"{which} near this pose, but a rank drops at it. Try another pose.")
@@ -84,28 +86,23 @@ def judge(parts: Sequence[Studied], *, moved: bool) -> Verdict:
         return verdict(None, denied, f"The closure has full rank, but {why}.{tail}")
     if closed and not full.span.doubtful and not any(part.products.span.doubtful for part in parts):
         reason = f"Switching at rest gives rank {full.span.near} of {n}; switching in motion may give more."
-        return verdict(None, denied, reason)
-    return verdict(
-        None, denied, f"The rank is at least {full.span.near} of {n}; more is too faint or too costly."
-    )
+    else:
+        reason = f"The rank is at least {full.span.near} of {n}; more is too faint or too costly."
+    return verdict(None, denied, reason)
 
 
 def inherit(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
     """Return the verdict, raised to any that fewer regimes earn: a search among more may end too soon."""
     for part in earlier:
-        for test in ("kinematically_controllable", "equilibrium_controllable"):
-            if (
-                set(part.regimes) < set(verdict.regimes)
-                and getattr(part, test)
-                and not getattr(verdict, test)
-            ):
-                verdict = replace(
-                    verdict,
-                    equilibrium_controllable=True,
-                    kinematically_controllable=part.kinematically_controllable
-                    or verdict.kinematically_controllable,
-                    reason=f"It is enough to switch among {', '.join(part.regimes)}.",
-                )
+        kinematic = part.kinematically_controllable and not verdict.kinematically_controllable
+        equilibrium = part.equilibrium_controllable and not verdict.equilibrium_controllable
+        if set(part.regimes) < set(verdict.regimes) and (kinematic or equilibrium):
+            verdict = replace(
+                verdict,
+                equilibrium_controllable=True,
+                kinematically_controllable=kinematic or verdict.kinematically_controllable,
+                reason=f"It is enough to switch among {', '.join(part.regimes)}.",
+            )
     return verdict
 
 
@@ -120,7 +117,7 @@ def _rank(closure: LieClosure) -> Rank:
     )
 
 
-def _frail(closure: LieClosure) -> str:
+def _margin_note(closure: LieClosure) -> str:
     if closure.span.margin >= SMALL_MARGIN:
         return ""
     cause = "the pose is almost singular, or the rank rests on rounding in the model"
