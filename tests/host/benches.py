@@ -7,6 +7,7 @@ from collections import deque
 import vtm_bullet as vtm
 from vtm_bullet._rig.line import MockLine
 from vtm_bullet._rig.mock.device import MockDevice
+from vtm_bullet._rig.rig import host_of
 
 LOCKS = {"shoulder": vtm.Brake("joint1"), "elbow": vtm.Brake("joint2"), "wrist": vtm.Brake("joint3")}
 
@@ -70,14 +71,13 @@ class BenchRig(vtm.Rig):
         super().__init__(source, **options)
         self.bench = bench or MockDevice()
         self.cable = Cable(self.bench)
-
-    def _line(self):
-        return (MockLine if isinstance(self.bench, MockDevice) else ChipLine)(self.cable)
+        line = MockLine if isinstance(self.bench, MockDevice) else ChipLine
+        host_of(self).open_line = lambda: line(self.cable)
 
     @property
     def origin(self):
         """The bench's time at the run's time 0."""
-        return self._link.origin
+        return host_of(self).link.origin
 
     def edges(self, since=0.0):
         """Return (run time, released mask) for each change of the output pins from the run's time `since`."""

@@ -10,6 +10,7 @@ from host.benches import LOCKS, BenchRig, rig_file, run, swing, switching
 import vtm_bullet as vtm
 from vtm_bullet._rig import protocol
 from vtm_bullet._rig.mock.device import MockDevice
+from vtm_bullet._rig.rig import host_of
 
 WHEN = 0.2  # After arming, and so well into the run.
 
@@ -279,7 +280,7 @@ def test_sequence_numbers_wrap(client):
     with vtm.SwitchingController(body, LOCKS, client=client, rig=rig) as controller:
         for number in (30_000, 60_000, 65_530):
             controller.step()
-            rig._link._session.number = number
+            host_of(rig).link._session.number = number
             for _ in range(30):
                 controller.step()
-        assert rig._link._session.number > 2**16 and rig.bench.pins.released == 0b111
+        assert host_of(rig).link._session.number > 2**16 and rig.bench.pins.released == 0b111

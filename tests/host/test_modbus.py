@@ -147,4 +147,4 @@ def test_without_pymodbus_the_extra_is_named(tmp_path):
     )
     file = described(tmp_path, tmp_path / "ttyUSB0", PLC)
     done = subprocess.run([sys.executable, "-c", code, "rig", "status", file], capture_output=True, text=True)
-    assert done.returncode == 2 and 'pip install ".[modbus]"' in done.stderr
+    assert done.returncode == 2 and 'pip install "pymodbus==' in done.stderr

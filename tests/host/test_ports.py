@@ -12,6 +12,7 @@ from host.terminals import Terminal, patient
 import vtm_bullet as vtm
 from vtm_bullet._rig import line
 from vtm_bullet._rig.mock.device import MockDevice
+from vtm_bullet._rig.rig import host_of
 from vtm_bullet._rig.settings import Settings
 
 QUICK = "switches:\n" + "".join(
@@ -56,7 +57,7 @@ def test_a_pulled_cable_is_a_fault_and_the_port_is_let_go_at_once(tmp_path, clie
         terminal.unplug()
         with pytest.raises(vtm.RigFault, match=r"has gone.*cable"):
             controller.step()
-        assert not rig._link.line._port.is_open
+        assert not host_of(rig).link.line._port.is_open
         controller.close()
 
 

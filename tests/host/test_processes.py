@@ -40,7 +40,7 @@ EVENTFUL = """
 import sys
 from numba.core import event
 import vtm_bullet as vtm
-from vtm_bullet._rig.firmware_link import FirmwareLink
+from vtm_bullet._rig.firmware.link import FirmwareLink
 
 def arm(link, arm=FirmwareLink.arm):
     arm(link)

@@ -62,9 +62,9 @@ def _list(arguments: argparse.Namespace) -> None:
 
 
 def _status(arguments: argparse.Namespace) -> None:
-    from .._rig.rig import Rig
+    from .._rig.rig import Rig, host_of
 
-    link = Rig(arguments.rig)._connect()
+    link = host_of(Rig(arguments.rig)).connect()
     with closing(link.line):
         status = {"port": link.line.name, **link.status()}
     if arguments.json:

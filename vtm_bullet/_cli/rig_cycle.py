@@ -13,7 +13,7 @@ from typing import Any
 from .._common.errors import InputError
 from .._rig.cycling import Delays, armed, cycle
 from .._rig.link import Link
-from .._rig.rig import Rig
+from .._rig.rig import Rig, host_of
 from .._rig.settings import Wire
 from .output import print_json
 
@@ -22,7 +22,7 @@ def cycle_channels(arguments: argparse.Namespace) -> None:
     """Test the chosen channels. What was measured is printed even if a later channel fails."""
     if arguments.cycles < 1:
         raise InputError(f"--cycles is {arguments.cycles}. Give 1 or more.")
-    link = Rig(arguments.rig)._connect()
+    link = host_of(Rig(arguments.rig)).connect()
     measured: dict[str, dict[str, Any]] = {}
     with closing(link.line):
         wires = _chosen(link, arguments.channel)

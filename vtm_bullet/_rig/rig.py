@@ -23,6 +23,48 @@ from .settings import MOCK, MODES, Settings
 from .timing import Spans
 
 
+class RigHost:
+    """The host's side of one rig: how to reach it, and what its last run left. `Rig` shows this to users.
+
+    Attributes:
+        recording: The link log that stands in for the rig in a replay.
+        mock: The device, if the port is the mock. It lasts from run to run, as a board would.
+        link: The last link that was opened. It stays after it is closed, for what it reported.
+        in_use: Whether a run has the link open.
+    """
+
+    def __init__(self, settings: Settings, recording: Sequence[Mapping[str, Any]] | None) -> None:
+        self.settings, self.recording = settings, recording
+        self.mock = MockDevice() if settings.port == MOCK else None
+        self.link: Link | None = None
+        self.in_use = False
+        self.requested: Mapping[str, bool] = {}
+        self.lateness = Spans()
+        self.fault: str | None = None
+
+    def open_line(self) -> Line:
+        """Open the port. The caller closes it."""
+        if self.recording is not None:
+            raise InputError("That is a saved run, not a rig. Give a port or a rig file.")
+        return MockLine(self.mock) if self.mock else SerialLine(self.settings)
+
+    def connect(self) -> Link:
+        """Open the port and find the device. The caller closes `link.line`."""
+        kind: type[Link] = FirmwareLink
+        if self.settings.modbus:
+            from .modbus.link import ModbusLink
+
+            kind = ModbusLink
+        link = kind(self.open_line(), self.settings)
+        try:
+            link.connect()
+        except BaseException:
+            link.line.close()
+            raise
+        self.link = link
+        return link
+
+
 class Rig:
     """A bench rig, to pass as `rig=`. Nothing is opened until a run starts.
 
@@ -35,9 +77,6 @@ class Rig:
             feedback does, and the emergency button stops the simulated robot. The default is the rig
             file's, or else "mirror".
         lease: How long a release outlives the last step [s], in place of the rig file's or of 0.1.
-
-    Attributes:
-        fault: What ended the last run, or None.
     """
 
     def __init__(
@@ -50,44 +89,49 @@ class Rig:
             given["mode"] = mode
         if lease is not None:
             given["lease"] = values.number(lease, "lease", least=SHORTEST_LEASE, most=LONGEST_LEASE)
-        self._recording = _recording_in(source)
-        if self._recording is not None and (lease is not None or mode == "mirror"):
+        recording = _recording_in(source)
+        if recording is not None and (lease is not None or mode == "mirror"):
             raise InputError("A replay takes no lease, and always follows. Leave out the lease and the mode.")
-        self._settings = replace(Settings() if self._recording is not None else _settings_of(source), **given)
-        if self._settings.modbus and lease is not None:
+        settings = replace(Settings() if recording is not None else _settings_of(source), **given)
+        if settings.modbus and lease is not None:
             raise FieldError(("lease",), "must match a Modbus board's timeout. Give it in the rig file.")
-        self._mock = MockDevice() if self._settings.port == MOCK else None
-        self._link: Link | None = None
-        self._requested: Mapping[str, bool] = {}
-        self._lateness = Spans()
-        self._in_use = False
-        self.fault: str | None = None
+        self._host = RigHost(settings, recording)
 
     @property
     def mode(self) -> str:
         """One of "mirror", "follow" and "replay"."""
-        return self._settings.mode if self._recording is None else "replay"
+        return self._host.settings.mode if self._host.recording is None else "replay"
+
+    @property
+    def fault(self) -> str | None:
+        """What ended the last run, or None."""
+        return self._host.fault
+
+    @fault.setter
+    def fault(self, message: str | None) -> None:
+        self._host.fault = message
 
     @property
     def state(self) -> str:
         """One of "disarmed", "armed" and "fault"."""
-        return "fault" if self.fault else "armed" if self._link and self._link.armed else "disarmed"
+        link = self._host.link
+        return "fault" if self.fault else "armed" if link and link.armed else "disarmed"
 
     @property
     def requested(self) -> dict[str, bool]:
         """What the simulation last asked of each switch."""
-        return dict(self._requested)
+        return dict(self._host.requested)
 
     @property
     def driven(self) -> dict[str, bool]:
         """What the rig last said that its outputs do to each wired switch."""
-        link = self._link
+        link = self._host.link
         return {name: wire.engaged(link.driven) for name, wire in link.wires.items()} if link else {}
 
     @property
     def confirmed(self) -> dict[str, bool | None]:
         """What each wired switch's feedback last showed; None, for unconfirmed, where it has none."""
-        if not (link := self._link):
+        if not (link := self._host.link):
             return {}
         return {
             name: wire.engaged(link.sensed) if wire.feedback else None for name, wire in link.wires.items()
@@ -96,67 +140,60 @@ class Rig:
     @property
     def lateness(self) -> dict[str, float]:
         """How far behind the clock the steps ended [s]: `median`, `p99` and `worst`."""
-        return self._lateness.summary()
+        return self._host.lateness.summary()
 
     @property
     def round_trip(self) -> dict[str, float]:
         """From sending a request until its reply was read [s]: `median`, `p99` and `worst`."""
-        return (self._link.round_trips if self._link else Spans()).summary()
+        return (self._host.link.round_trips if self._host.link else Spans()).summary()
 
     def clear(self) -> None:
-        """Clear the rig's latched fault, once its cause is gone. This arms nothing."""
-        if self._in_use:
+        """Clear the rig's latched fault, once its cause is gone. This arms nothing.
+
+        Raises:
+            RigFault: The cause is still there, or the rig does not answer.
+            InputError: A run still has the rig, or it is a Modbus board or a replay.
+        """
+        if self._host.in_use:
             raise InputError("A run still has this rig. Close it first.")
-        if self._settings.modbus:
+        if self._host.settings.modbus:
             raise InputError("A Modbus board latches no fault of ours, so there is none to clear.")
-        with closing(self._line()) as line:
-            session = Session(line, self._settings)
+        with closing(self._host.open_line()) as line:
+            session = Session(line, self._host.settings)
             session.identify()
             session.clear()
         self.fault = None
 
-    def _line(self) -> Line:
-        if self._recording is not None:
-            raise InputError("That is a saved run, not a rig. Give a port or a rig file.")
-        return MockLine(self._mock) if self._mock else SerialLine(self._settings)
-
-    def _connect(self) -> Link:
-        """Open the port and find the device. The caller closes `link.line`."""
-        kind: type[Link] = FirmwareLink
-        if self._settings.modbus:
-            from .modbus.link import ModbusLink
-
-            kind = ModbusLink
-        link = kind(self._line(), self._settings)
-        try:
-            link.connect()
-        except BaseException:
-            link.line.close()
-            raise
-        self._link = link
-        return link
-
     def _report(self) -> dict[str, Any]:
-        """Return the last run's figures, ready for JSON."""
-        return {
-            "mode": self.mode,
-            "fault": self.fault,
-            "lateness": self.lateness,
-            "round_trip": self.round_trip,
-        }
+        return last_run_figures(self)
 
     def _summary(self) -> str:
-        """Return the last run's figures as one line."""
-        if self._link is None:
-            return "rig: replayed from a saved run" if self.mode == "replay" else "rig: not reached"
-        head = f"rig: {self.mode} on {self._link.line.name}"
-        if self._mock:
-            return f"{head}, in simulated time"
-        late = ", ".join(f"{name} {span * 1e3:.1f} ms" for name, span in self.lateness.items())
-        return f"{head}; lateness {late}; round trip {self.round_trip['median'] * 1e3:.1f} ms"
+        return last_run_summary(self)
 
 
-def _recording_in(source: Any) -> Sequence[Mapping[str, Any]] | None:
+def host_of(rig: Rig) -> RigHost:
+    """Return what is behind a rig."""
+    return rig._host  # noqa: SLF001
+
+
+def last_run_figures(rig: Rig) -> dict[str, object]:
+    """Return the last run's figures, ready for JSON."""
+    return {"mode": rig.mode, "fault": rig.fault, "lateness": rig.lateness, "round_trip": rig.round_trip}
+
+
+def last_run_summary(rig: Rig) -> str:
+    """Return the last run's figures as one line."""
+    host = host_of(rig)
+    if host.link is None:
+        return "rig: replayed from a saved run" if rig.mode == "replay" else "rig: not reached"
+    head = f"rig: {rig.mode} on {host.link.line.name}"
+    if host.mock:
+        return f"{head}, in simulated time"
+    late = ", ".join(f"{name} {span * 1e3:.1f} ms" for name, span in rig.lateness.items())
+    return f"{head}; lateness {late}; round trip {rig.round_trip['median'] * 1e3:.1f} ms"
+
+
+def _recording_in(source: object) -> Sequence[Mapping[str, Any]] | None:
     if isinstance(source, Result):
         return source.link_log
     if not isinstance(source, str | os.PathLike) or source == "" or "\0" in str(source):

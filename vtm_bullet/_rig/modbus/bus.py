@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from contextlib import suppress
 
-from ..._common.errors import InputError, RigFault
+from ..._common.errors import RigFault, missing_extra
 from ..line import Line
 
 try:
@@ -13,7 +13,7 @@ try:
     from pymodbus.framer import FramerRTU
     from pymodbus.pdu import DecodePDU, ModbusPDU, bit_message, register_message
 except ImportError:
-    raise InputError('A Modbus rig needs pymodbus. In a clone, run: pip install ".[modbus]"') from None
+    raise missing_extra("modbus", "A Modbus rig needs pymodbus") from None
 
 FLASH_COILS = 0x200
 FLASH_UNIT = 0.1

@@ -12,7 +12,7 @@ from .. import exits
 from ..faults import named
 from ..link import LOOKAHEAD, Changes, Link, Trip
 from ..protocol import EdgeKind, Fault
-from ..rig import Rig
+from ..rig import RigHost
 from ..timing import Spans
 from .follow import Follower
 from .requests import Requests
@@ -37,10 +37,10 @@ class Live:
     edges within the next step are known, so the run is a little behind, and takes each at its time.
     """
 
-    def __init__(self, rig: Rig, steering: Steering) -> None:
-        self._rig, self._steering, self._mechanism = rig, steering, steering.mechanism
-        self._follows = rig.mode == "follow"
-        self._wires = wire_up(rig._settings, self._mechanism.switches)
+    def __init__(self, host: RigHost, steering: Steering) -> None:
+        self._host, self._steering, self._mechanism = host, steering, steering.mechanism
+        self._follows = host.settings.mode == "follow"
+        self._wires = wire_up(host.settings, self._mechanism.switches)
         self._follower = Follower(steering, self._wires, follows=self._follows)
         self._requests = Requests(steering, self._wires)
         self._resume_at = self._requests.powered
@@ -49,27 +49,27 @@ class Live:
 
     def start(self, step: float) -> None:
         """Connect, arm, and bring the rig to the state in which the run starts."""
-        rig, mechanism = self._rig, self._mechanism
-        if rig._in_use:
+        host, mechanism = self._host, self._mechanism
+        if host.in_use:
             raise InputError("Another run has this rig. Close that one first.")
         self._require_free_thread()
-        rig.fault, rig._link, rig._lateness = None, None, Spans()
+        host.fault, host.link, host.lateness = None, None, Spans()
         self._steering.note(
             "start",
             version=LOG_VERSION,
-            mode=rig.mode,
+            mode=host.settings.mode,
             step=step,
-            lease=rig._settings.lease,
+            lease=host.settings.lease,
             switches=list(mechanism.switches),
             followed=self._follower.followed,
             channels={name: wire.channel for name, wire in self._wires.items()},
         )
         self._requests.log()
         with self._guarded():
-            self._link, rig._in_use = rig._connect(), True
+            self._link, host.in_use = host.connect(), True
             self._link.use(self._wires)
             exits.guard(self.close)
-            if not rig._mock:
+            if not host.mock:
                 _THREADS[self._link] = threading.current_thread()
                 # A full collection of all that is loaded can take as long as the lease.
                 self._froze = not gc.get_freeze_count()
@@ -85,7 +85,7 @@ class Live:
                 due = self._mechanism.time + (self._mechanism.s.step + link.lag if self._follows else 0.0)
                 self._require_on_time(link, link.now - due)
                 self._keep_pace(link)
-                self._rig._lateness.add(link.now - due)
+                self._host.lateness.add(link.now - due)
 
     def finish(self) -> None:
         """See the last step's commands through, disarm, and raise a trip that is not yet raised."""
@@ -132,7 +132,7 @@ class Live:
         link = self._link
         self._let_go()
         if link and link.trip:
-            self._rig.fault = link.trip.message
+            self._host.fault = link.trip.message
             warn(link.trip.message)
 
     def _begin(self, link: Link) -> None:
@@ -162,7 +162,7 @@ class Live:
             changes = self._requests.changes(link.done_until, max(now, link.now) + LOOKAHEAD)
             self._tend(link, changes, now, lambda: link.reached(now))
         if link.trip:
-            self._rig.fault = link.trip.message
+            self._host.fault = link.trip.message
             if not self._runs_on(link.trip) or self._follower.run_on(link.trip):
                 raise RigFault(link.trip.message)
 
@@ -189,7 +189,7 @@ class Live:
     def _require_free_thread(self) -> None:
         """Arming takes longer than a lease, and meanwhile no step would renew that of another rig."""
         for link, thread in list(_THREADS.items()):
-            if thread is threading.current_thread() and link.is_tended and not self._rig._mock:
+            if thread is threading.current_thread() and link.is_tended and not self._host.mock:
                 raise InputError(
                     f"A controller is driving the rig on {link.line.name}, which would trip while another arms. "
                     "Close that controller first, or give each rig a process of its own."
@@ -199,7 +199,7 @@ class Live:
         limit = link.settings.max_lateness
         if lateness <= limit or link.trip:
             return
-        self._rig._lateness.add(lateness)
+        self._host.lateness.add(lateness)
         link.stop()
         assert link.trip
         raise RigFault(
@@ -220,7 +220,7 @@ class Live:
                 if stuck := link.sensed & link.feedback:
                     message += f" Not confirmed as safe: {named(stuck, self._wires)}."
                 message += self._follower.caveats()
-            self._rig.fault = message
+            self._host.fault = message
             if link:
                 self._follower.make_safe()
             self._steering.note("fault", message=message)
@@ -237,7 +237,7 @@ class Live:
                     link.stop() if latch else link.disarm()
         finally:
             link.line.close()
-            self._rig._in_use = False
+            self._host.in_use = False
             _THREADS.pop(link, None)
             exits.unguard(self.close)
             if self._froze:

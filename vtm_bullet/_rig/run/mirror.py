@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..._common.errors import RigFault, SimulationError
+from ..._common.files import PathLike
 from ..._mechanism.mechanism import Mechanism
-from ..rig import Rig
+from ..._scenario.result import Result
+from ..rig import Rig, host_of
 from .live import Live
 from .replay import Replay
 from .steering import Steering
@@ -21,15 +23,14 @@ class Mirror:
     the rig's safe state, in which it can be stepped further if the rig had been armed.
     """
 
-    def __init__(self, rig: Any, mechanism: Mechanism) -> None:
+    def __init__(self, rig: Rig | PathLike | Result, mechanism: Mechanism) -> None:
         self.rig = rig if isinstance(rig, Rig) else Rig(rig)
         if self.follows and mechanism.issued:
             raise SimulationError("A command has acted before the rig could time it. Attach the rig first.")
-        steering, recording = Steering(mechanism), self.rig._recording
+        self._host = host = host_of(self.rig)
+        steering = Steering(mechanism)
         self._records, self._mechanism = steering.log, mechanism
-        self._partner = (
-            Live(self.rig, steering) if recording is None else Replay(self.rig, steering, recording)
-        )
+        self._run = Live(host, steering) if host.recording is None else Replay(host, steering, host.recording)
         self._paused = self._closed = self._faulted = False
 
     @property
@@ -50,19 +51,19 @@ class Mirror:
     @property
     def has_armed(self) -> bool:
         """Whether the rig got as far as arming, so that a fault has a run to show."""
-        return self._partner.has_armed
+        return self._run.has_armed
 
     def start(self, step: float) -> None:
         """Connect and arm, just before the first step, which will last `step` seconds."""
         self._require_running()
-        if not self.rig._in_use:
-            self.rig.fault, self.rig._requested = None, self._mechanism.requested
-        self._attempt(lambda: self._partner.start(step))
+        if not self._host.in_use:
+            self._host.fault, self._host.requested = None, self._mechanism.requested
+        self._attempt(lambda: self._run.start(step))
 
     def step(self) -> None:
         """After each completed step: send what is due, renew the lease, keep time, take feedback in."""
         self._require_running()
-        self._attempt(self._partner.step)
+        self._attempt(self._run.step)
 
     @contextmanager
     def pause(self) -> Iterator[None]:
@@ -70,7 +71,7 @@ class Mirror:
         if self._paused:
             yield
             return
-        self._attempt(self._partner.suspend)
+        self._attempt(self._run.suspend)
         self._paused = True
         try:
             yield
@@ -79,16 +80,16 @@ class Mirror:
             raise
         finally:
             self._paused = False
-        self._attempt(self._partner.resume)
+        self._attempt(self._run.resume)
 
     def finish(self) -> None:
         """End a whole run: raise `RigFault` if the rig tripped and that has not been raised."""
-        self._attempt(self._partner.finish)
+        self._attempt(self._run.finish)
 
     def close(self) -> None:
         """Apply the brakes at once, and let go of the port."""
         self._closed = True
-        self._partner.close()
+        self._run.close()
 
     def _attempt(self, action: Callable[[], None]) -> None:
         try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._common.errors import InputError, RigFault
 from ..._model.commands import Command
-from ..rig import Rig
+from ..rig import RigHost
 from .steering import LOG_VERSION, Steering
 
 Record = Mapping[str, Any]
@@ -31,8 +31,8 @@ class Replay:
 
     has_armed = True
 
-    def __init__(self, rig: Rig, steering: Steering, log: Sequence[Record]) -> None:
-        self._rig, self._steering, self._mechanism = rig, steering, steering.mechanism
+    def __init__(self, host: RigHost, steering: Steering, log: Sequence[Record]) -> None:
+        self._host, self._steering, self._mechanism = host, steering, steering.mechanism
         self._start, *records = _checked(log, list(self._mechanism.switches))
         self._requests = deque(each for each in records if each["record"] == "requested")
         self._actions = deque(each for each in records if each["record"] in ("forced", "cut", "fault"))
@@ -50,7 +50,7 @@ class Replay:
     def step(self) -> None:
         """Repeat what was done after this step, and raise the fault that came there, if any."""
         now, steering = self._mechanism.time, self._steering
-        if self._rig.fault:
+        if self._host.fault:
             return
         for command in self._mechanism.issued[self._compared :]:
             self._compare(command)
@@ -67,9 +67,9 @@ class Replay:
             elif action["record"] == "cut":
                 steering.cut()
             else:
-                self._rig.fault = f"In the run that was replayed: {action['message']}"
+                self._host.fault = f"In the run that was replayed: {action['message']}"
                 steering.note("fault", message=action["message"])
-                raise RigFault(self._rig.fault)
+                raise RigFault(self._host.fault)
 
     def finish(self) -> None:
         """Do nothing: a fault at the very end came with the last step."""
