@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import field
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .errors import FieldError
 
@@ -19,6 +20,33 @@ Quaternion = tuple[float, float, float, float]
 
 # The largest number in a file. Far beyond any robot, yet products of several cannot overflow.
 MAX_MAGNITUDE = 1e30
+
+Stored = TypeVar("Stored", covariant=True)
+Given = TypeVar("Given", contravariant=True)
+
+
+class Takes(Protocol[Stored, Given]):
+    """Tells a type checker that a dataclass's attribute reads as `Stored`, while its argument is a `Given`.
+
+    It is only ever an annotation. Such an attribute's default is written with `default`.
+    """
+
+    def __get__(self, instance: object, owner: object) -> Stored: ...
+
+    def __set__(self, instance: object, value: Given) -> None: ...
+
+
+TakesVector = Takes[Vector, ArrayLike]
+
+
+def default(value: object = None, *, factory: Callable[[], object] | None = None) -> Any:
+    """Return the default of a `Takes` attribute, which a type checker would want to be a descriptor."""
+    return field(default_factory=factory) if factory else value
+
+
+def unchecked(value: Any, *path: str | int) -> Any:
+    """Return `value` as it is, for a key that its class checks against the others."""
+    return value
 
 
 def number(
@@ -97,7 +125,7 @@ def store(frozen: object, **values: Any) -> None:
         object.__setattr__(frozen, name, value)
 
 
-def by_name(given: Any, *path: str) -> dict[str, Any]:
+def by_name(given: Any, *path: str | int) -> dict[str, Any]:
     """Return a copy of a mapping whose keys are names."""
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
         raise FieldError(path, f"is {given!r}. Give a dict whose keys are names.")

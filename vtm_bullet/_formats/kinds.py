@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from .._common.files import PathLike
-from .yaml_file import Node
+from .node import Node
 
 # The command that takes each kind of YAML file.
 COMMANDS = {"scenario": "run", "study": "estop", "rig": "run SCENARIO --rig"}

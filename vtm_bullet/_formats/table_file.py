@@ -21,8 +21,8 @@ from .._common.errors import FieldError, InputError, choices
 from .._common.files import MEGABYTE, PathLike, csv_text, read_text
 from .._common.values import MAX_MAGNITUDE, Array
 from .cells import decimal_mark, looks_numeric, number_in
+from .node import folded
 from .units import Dimension, dimension_of, factor, quoted, scaled
-from .yaml_file import folded
 
 MAX_BYTES = 128 * MEGABYTE
 MAX_TITLE_ROWS = 200

@@ -1,67 +1,86 @@
 """How a robot stands in the world, and what it carries."""
 
+# ruff: noqa: RUF009
+
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._common import values
 from .._common.errors import FieldError
-from .._common.values import Quaternion, Vector
-from .parts import NO_INERTIA, ORIGIN, as_matrix
+from .._common.values import Quaternion, Takes, TakesVector, default
+from .._formats.checked import Checked
+from .._formats.fields import Either, Flag, ListOf, Quantity, Text, quaternion, vector
+from .._formats.units import ANGULAR_SPEED, INERTIA, LENGTH, MASS, SPEED
+from .parts import NO_INERTIA, ORIGIN, Matrix, as_matrix
 
 
 @dataclass(frozen=True, kw_only=True)
-class Base:
-    """Pose and motion of the root link's frame, in world axes. Only a floating base may move."""
+class Base(Checked):
+    """Pose and motion of the root link's frame, in world axes. Only a floating base may move.
 
-    floating: bool = False
-    position: Vector = ORIGIN
-    orientation: Quaternion = (0.0, 0.0, 0.0, 1.0)
-    velocity: Vector = ORIGIN
-    angular_velocity: Vector = ORIGIN
+    Attributes:
+        floating: Whether the root link is free to move.
+        position: Where the frame is [m].
+        orientation: A unit quaternion [x, y, z, w].
+        velocity: Of the frame's origin [m/s].
+        angular_velocity: Of the frame [rad/s].
+    """
+
+    floating: Annotated[bool, Flag("Whether the root link is free to move; false by default.")] = False
+    position: Annotated[TakesVector, vector("Where the frame is.", LENGTH)] = default(ORIGIN)
+    orientation: Annotated[Takes[Quaternion, ArrayLike], quaternion("A unit quaternion [x, y, z, w].")] = (
+        default((0.0, 0.0, 0.0, 1.0))
+    )
+    velocity: Annotated[TakesVector, vector("Of the frame's origin, if it floats.", SPEED)] = default(ORIGIN)
+    angular_velocity: Annotated[TakesVector, vector("If it floats.", ANGULAR_SPEED)] = default(ORIGIN)
 
     def __post_init__(self) -> None:
-        values.store(
-            self,
-            floating=values.flag(self.floating, "floating"),
-            position=values.vector(self.position, "position"),
-            orientation=values.quaternion(self.orientation, "orientation"),
-            velocity=values.vector(self.velocity, "velocity"),
-            angular_velocity=values.vector(self.angular_velocity, "angular_velocity"),
-        )
+        super().__post_init__()
         for name in ("velocity", "angular_velocity"):
             if not self.floating and any(getattr(self, name)):
                 raise FieldError((name,), "is not zero, but the base is fixed. Set floating to true.")
 
 
-@dataclass(frozen=True)
-class Payload:
-    """A load of `mass` [kg] fixed to `link`, centred at `center` [m] in the link's frame.
+def _inertia(given: Any, *path: str | int) -> Matrix:
+    if np.array(given, dtype=object).ndim == 1:
+        inertia = np.diag(values.vector(given, *path))
+    else:
+        inertia = values.array(given, (3, 3), *path)
+    slack = 1e-9 * np.abs(inertia).max()
+    if np.abs(inertia - inertia.T).max() > slack or np.linalg.eigvalsh(inertia)[0] < -slack:
+        raise FieldError(path, "is not an inertia. Give a symmetric one with no negative moment.")
+    return as_matrix(inertia)
 
-    `inertia` [kg·m²] is about that centre, in the link's axes: three moments or a 3 by 3 matrix.
-    Without it the load is a point mass.
+
+_INERTIA = ListOf(
+    "About that centre, in the link's axes: three moments or three rows. A point mass by default.",
+    Either("", single=Quantity("", INERTIA), listed=vector("", INERTIA)),
+    length=3,
+    check=_inertia,
+)
+
+
+@dataclass(frozen=True)
+class Payload(Checked):
+    """A load fixed to a link.
+
+    Attributes:
+        link: The link that carries it.
+        mass: Its mass [kg].
+        center: Its centre of mass, in the link's frame [m].
+        inertia: About that centre, in the link's axes [kg·m²]: three moments or a 3 by 3 matrix, which is
+            what is kept. Without it the load is a point mass.
     """
 
-    link: str
+    link: Annotated[str, Text("The link that carries it.")]
     _: KW_ONLY
-    mass: float
-    center: Vector = ORIGIN
-    inertia: Any = NO_INERTIA
-
-    def __post_init__(self) -> None:
-        if np.array(self.inertia, dtype=object).ndim == 1:
-            inertia = np.diag(values.vector(self.inertia, "inertia"))
-        else:
-            inertia = values.array(self.inertia, (3, 3), "inertia")
-        slack = 1e-9 * np.abs(inertia).max()
-        if np.abs(inertia - inertia.T).max() > slack or np.linalg.eigvalsh(inertia)[0] < -slack:
-            raise FieldError(("inertia",), "is not an inertia. Give a symmetric one with no negative moment.")
-        values.store(
-            self,
-            mass=values.number(self.mass, "mass", least=0),
-            center=values.vector(self.center, "center"),
-            inertia=as_matrix(inertia),
-        )
+    mass: Annotated[float, Quantity("The load's mass.", MASS, least=0)]
+    center: Annotated[TakesVector, vector("Its centre of mass, in the link's frame.", LENGTH)] = default(
+        ORIGIN
+    )
+    inertia: Annotated[Takes[Matrix, ArrayLike], _INERTIA] = default(NO_INERTIA)

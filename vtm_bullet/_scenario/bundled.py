@@ -13,7 +13,8 @@ from .._common.cache import PACKAGE
 from .._common.errors import InputError, choices
 from .._common.files import PathLike, as_path, read_text
 from .._formats.kinds import how_to_use
-from .._formats.yaml_file import Node, read_yaml
+from .._formats.node import Node
+from .._formats.yaml_file import read_yaml
 from .._model.urdf.elements import MAX_BYTES
 from .._model.urdf.reader import bundled_models
 

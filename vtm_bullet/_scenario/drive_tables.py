@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._common.errors import FieldError
+from .._formats.node import Node
 from .._formats.table_file import Column, CsvTable, read_table
 from .._formats.units import TIME, at_joint, quoted
-from .._formats.yaml_file import Node
 from .._model.drives import TorqueTable, Track
 from .keys import TORQUE_COLUMNS, TRACK_COLUMNS
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._formats import units
+from .._formats.checked import section
 from .._formats.fields import (
     Choice,
     Either,
@@ -14,6 +15,7 @@ from .._formats.fields import (
     FilePath,
     Flag,
     Integer,
+    JointQuantity,
     Json,
     ListOf,
     Named,
@@ -23,13 +25,14 @@ from .._formats.fields import (
     Tagged,
     Text,
     Version,
+    vector,
 )
+from .._formats.node import Node
 from .._formats.units import ANGLE, ANGULAR_SPEED, FRACTION, LENGTH, TIME, TORQUE
-from .._formats.yaml_file import Node
 from .._model.drives import INTERPOLATIONS
 from .._model.mounting import Base, Payload
 from .._model.switches import Brake, Clamp, KnifeEdge, Pin, RollingBall, Switch
-from .joint_fields import JointQuantity
+from .model_reference import MODEL, PACKAGE_PATH
 from .scenario import PLANES
 
 NO_LIMIT = "none"
@@ -50,42 +53,10 @@ class _Limit(Field):
         return {"anyOf": [JointQuantity("", ANGLE).schema(), {"const": NO_LIMIT}]}
 
 
-def vector(about: str, dimension: units.Dimension) -> ListOf:
-    """Return the field for x, y and z."""
-    return ListOf(about, Quantity("", dimension), length=3)
-
-
-MODEL = Text("A bundled model's name, or the path of a URDF or xacro file, relative to this file.")
-PACKAGE_PATH = ListOf("Folders in which to look for package:// files, relative to this file.", FilePath(""))
 GRAVITY = vector("In world axes; [0, 0, -9.81] by default.", units.ACCELERATION)
 
-BASE = Record(
-    "Pose and motion of the root link's frame, in world axes.",
-    {
-        "floating": Flag("Whether the root link is free to move; false by default."),
-        "position": vector("Where the frame is.", LENGTH),
-        "orientation": ListOf("A unit quaternion [x, y, z, w].", Quantity("", FRACTION), length=4),
-        "velocity": vector("Of the frame's origin, if it floats.", units.SPEED),
-        "angular_velocity": vector("If it floats.", ANGULAR_SPEED),
-    },
-    build=Base,
-)
-
-PAYLOAD = Record(
-    "A load fixed to a link.",
-    {
-        "link": Text("The link that carries it."),
-        "mass": Quantity("The load's mass.", units.MASS),
-        "center": vector("Its centre of mass, in the link's frame.", LENGTH),
-        "inertia": ListOf(
-            "About that centre, in the link's axes: three moments or three rows. A point mass by default.",
-            Either("", single=Quantity("", units.INERTIA), listed=vector("", units.INERTIA)),
-            length=3,
-        ),
-    },
-    required=["link", "mass"],
-    build=Payload,
-)
+BASE = section("Pose and motion of the root link's frame, in world axes.", Base, build=Base)
+PAYLOAD = section("A load fixed to a link.", Payload, build=Payload)
 
 # A table's keys when it is written inline, each with its column in a CSV file and its dimension.
 TORQUE_COLUMNS = {"times": ("time", TIME), "torques": ("torque", TORQUE)}

@@ -9,12 +9,14 @@ from typing import Any
 
 from .._common.errors import InputError, choices
 from .._common.files import PathLike, folders
-from .._formats.fields import FilePath
+from .._formats.fields import FilePath, ListOf, Text, read_at_joint
+from .._formats.node import Node
 from .._formats.units import quoted
-from .._formats.yaml_file import Node
 from .._model.model import Model, robot_of
 from .._model.urdf.reader import bundled_models
-from .keys import MODEL, PACKAGE_PATH
+
+MODEL = Text("A bundled model's name, or the path of a URDF or xacro file, relative to this file.")
+PACKAGE_PATH = ListOf("Folders in which to look for package:// files, relative to this file.", FilePath(""))
 
 
 def read_model(root: Node, package_path: Sequence[PathLike]) -> Model:
@@ -34,6 +36,17 @@ def read_model(root: Node, package_path: Sequence[PathLike]) -> Model:
             raise listed.at(k).error(f"leads to {folder}, which is not a folder. Check the path.")
     with node.opening():
         return Model.from_urdf(path, package_path=[*given, *own])
+
+
+def is_prismatic(model: Model, joint: str, named_at: Node) -> bool:
+    """Whether a joint slides. An unknown name is refused at `named_at`, the node that holds or bears it."""
+    with named_at.locating(lambda _: ()):
+        return robot_of(model).joint(joint).kind == "prismatic"
+
+
+def for_joint(content: Any, model: Model, joint: str, named_at: Node) -> Any:
+    """Return `content` with each `JointQuantity` in it read for this joint of the model."""
+    return read_at_joint(content, joint, prismatic=is_prismatic(model, joint, named_at))
 
 
 def model_keys(model: Model, file: Path) -> dict[str, Any]:

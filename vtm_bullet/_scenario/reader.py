@@ -11,16 +11,16 @@ from typing import Any
 from .._common.errors import FieldError, InputError, SimulationError
 from .._common.files import PathLike
 from .._formats.fields import Json, read_file
-from .._formats.yaml_file import KeyPath, Node, read_yaml
+from .._formats.node import KeyPath, Node
+from .._formats.yaml_file import read_yaml
 from .._model.commands import ACTIONS, Command, Condition, checked_command
 from .._model.drives import TorqueTable, Track
 from .._model.model import Model, robot_of
 from .._model.switches import Switch
 from .bundled import locate
 from .drive_tables import read_drive
-from .joint_fields import for_joint, is_prismatic
 from .keys import NO_LIMIT, SCHEMA, SWITCHES
-from .model_reference import read_model
+from .model_reference import for_joint, is_prismatic, read_model
 from .scenario import Scenario
 from .writer import JOINT_SETTINGS, write_scenario
 
