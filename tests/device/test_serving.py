@@ -1,4 +1,4 @@
-"""`rig serve` and `scripts/emulated-rig` as processes in real time. Nothing is timed by the wall clock."""
+"""`rig serve` and `scripts/emulated-rig` as processes in real time, where even the longest lease can run out."""
 
 import contextlib
 import json
@@ -70,6 +70,7 @@ def served(command, *options, cwd):
             process.terminate()
 
 
+@pytest.mark.realtime
 def test_lines_delays_and_the_button(command, tmp_path):
     options = "--opening-delay", "0.03,0.045", "--closing-delay", "0.015"
     with served(command, *options, cwd=tmp_path) as (process, host, next_line):
@@ -97,6 +98,7 @@ def test_lines_delays_and_the_button(command, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.realtime
 def test_two_at_once_and_a_timed_press(command, tmp_path):
     with (
         served(command, cwd=tmp_path) as (_, other, _),

@@ -4,11 +4,10 @@ import asyncio
 import contextlib
 import math
 import os
-import select
 import threading
 import time
 
-from host.terminals import Terminal
+from host.terminals import PATIENCE, LockStep, Terminal, read_soon
 from pymodbus.pdu.bit_message import WriteSingleCoilRequest
 from pymodbus.server import ModbusSerialServer
 from pymodbus.simulator import DataType, SimData, SimDevice
@@ -25,17 +24,18 @@ class Board:
         self.history = [0]
         self.button_out, self.obeys, self.stuck, self.connected = True, True, 0, True
         self._off_at = [0.0] * 8
-        self._fed = time.monotonic()
+        self._fed = 0.0
+        self.terminal = None  # The host's end, once it is served. It keeps the time.
 
     @property
     def coils(self):
-        now = time.monotonic()
+        now = self.terminal.now()
         if now - self._fed > self.timeout:
             self._off_at = [0.0] * 8
         return sum(1 << n for n, until in enumerate(self._off_at) if until > now)
 
     def set(self, coil, seconds):
-        self._off_at[coil] = time.monotonic() + seconds * self.obeys
+        self._off_at[coil] = self.terminal.now() + seconds * self.obeys
 
     def record(self):
         if (coils := self.coils) != self.history[-1]:
@@ -47,7 +47,7 @@ class Board:
             for coil, on in enumerate(values, address):
                 self.set(coil, math.inf if on else 0)
         elif function == 6 and values and address == WATCHDOG_REGISTER:
-            self._fed = time.monotonic()
+            self._fed = self.terminal.now()
         elif function == 1:
             registers[0] = self.coils
         elif function == 2:
@@ -76,8 +76,8 @@ def flash_request(board):
 
 
 @contextlib.contextmanager
-def serving(board, *, flashes=False, delay=0.0):
-    """Yield the port on which the board answers, each time after `delay` seconds."""
+def serving(board, *, flashes=False, delay=None):
+    """Yield the port on which the board answers: in lock-step, or on the wall clock after `delay` seconds."""
     bits = [[SimData(0, count=16, values=False, datatype=DataType.BITS)] for _ in range(2)]
     words = [[SimData(0, count=8, values=0, datatype=DataType.REGISTERS)] for _ in range(2)]
     device = SimDevice(1, simdata=(*bits, *words), action=board.act)
@@ -92,15 +92,18 @@ def serving(board, *, flashes=False, delay=0.0):
 
     def bridge(data, _):
         board.heard += data
-        time.sleep(delay if data else 0)
-        os.write(far.master, data if board.connected else b"")
-        return os.read(far.master, 256) if select.select([far.master], [], [], 0)[0] else b""
+        if not (data and board.connected):
+            return b""
+        time.sleep(delay or 0)
+        os.write(far.master, data)
+        return read_soon(far.master)
 
-    with Terminal() as far, Terminal(bridge) as near:
+    with Terminal() as far, (LockStep if delay is None else Terminal)(bridge) as near:
+        board.terminal = near
         thread = threading.Thread(target=asyncio.run, args=[serve(far.path)])
         thread.start()
         try:
-            assert ready.wait(60)
+            assert ready.wait(PATIENCE)
             yield near.path
         finally:
             done.set()

@@ -11,10 +11,15 @@ import threading
 import time
 import tty
 
+import pytest
 from device.builds import ROOT, need_avr_tools
+
+from vtm_bullet._rig.line import SerialLine
 
 VTM = [sys.executable, "-m", "vtm_bullet"]
 PATIENCE = 60  # For anything that must happen, however loaded the machine is [s].
+
+_LOCK_STEPS = {}  # The open ones, by path.
 
 
 class Terminal:
@@ -24,15 +29,18 @@ class Terminal:
         self.master, self._slave = os.openpty()
         tty.setraw(self._slave)
         self.path = os.ttyname(self._slave)
+        self._start = time.monotonic()
         self._running = answer is not None
         self._thread = threading.Thread(target=self._serve, args=[answer])
         self._thread.start()
 
+    def now(self):
+        return time.monotonic() - self._start
+
     def _serve(self, answer):
-        start = time.monotonic()
         while self._running:
             data = os.read(self.master, 4096) if select.select([self.master], [], [], 0.002)[0] else b""
-            os.write(self.master, answer(data, time.monotonic() - start))
+            os.write(self.master, answer(data, self.now()))
 
     def unplug(self):
         self._running = False
@@ -47,6 +55,65 @@ class Terminal:
 
     def __exit__(self, *_):
         self.unplug()
+
+
+class LockStep(Terminal):
+    """A terminal on which time passes only while the host waits, so the machine's load changes nothing.
+
+    The host, which must be in this process, still opens, writes and reads the real port.
+    """
+
+    def __init__(self, answer):
+        super().__init__()
+        self.answer, self.time = answer, 0.0
+        self._patch = pytest.MonkeyPatch()
+
+    def now(self):
+        return self.time
+
+    def __enter__(self):
+        self._patch.setitem(_LOCK_STEPS, self.path, self)
+        self._patch.setattr("vtm_bullet._rig.rig.SerialLine", _LockStepLine)
+        return self
+
+    def __exit__(self, *_):
+        self._patch.undo()
+        self.unplug()
+
+
+class _LockStepLine(SerialLine):
+    def __init__(self, settings):
+        super().__init__(settings)
+        self._terminal = _LOCK_STEPS[self.name]
+
+    def now(self):
+        return self._terminal.time
+
+    def wait(self, until, *, expecting):
+        self._terminal.time = max(self.now(), min(until, self.now() + 0.00025) if expecting else until)
+        self._answer(b"")
+
+    def write(self, data):
+        super().write(data)
+        arrived = b""
+        while len(arrived) < len(data):
+            arrived += read_soon(self._terminal.master)
+        self._answer(arrived)
+
+    def _answer(self, data):
+        """Let the device answer, and wait until the kernel has passed all of that on to the port."""
+        if reply := self._terminal.answer(data, self.now()):
+            expected, give_up = self._port.in_waiting + len(reply), time.monotonic() + PATIENCE
+            os.write(self._terminal.master, reply)
+            while self._port.in_waiting < expected:
+                assert time.monotonic() < give_up, "the reply does not reach the port"
+                time.sleep(0.0001)
+
+
+def read_soon(descriptor):
+    """Return the next bytes, which must come."""
+    assert select.select([descriptor], [], [], PATIENCE)[0], "nothing comes"
+    return os.read(descriptor, 4096)
 
 
 class Served:
@@ -91,7 +158,10 @@ def served(kind, *options):
 
 
 def patient(folder, port, more=""):
-    """Return a rig file with the longest lease, for tests in which timing is not the point."""
+    """Return a rig file with the longest lease, for tests in which timing is not the point.
+
+    A busy machine can still outlast it, so a test that arms a rig on the wall clock is marked `realtime`.
+    """
     path = folder / "patient.yaml"
     path.write_text(f"port: {port}\nlease: 1 s\nmax_lateness: 60 s\n{more}")
     return str(path)

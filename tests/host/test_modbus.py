@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import pytest
@@ -74,7 +73,7 @@ def test_a_stalled_host_finds_the_coils_off_and_leaves_them_off(client, tmp_path
     board = Board(timeout=1 if modbus == PLC else 1e9)
     with stepping(client, tmp_path, board, modbus) as controller:
         assert board.coils == 0b11
-        time.sleep(1.1)
+        board.terminal.time += 1.1
         assert board.coils == 0
         step_until_fault(controller, "lease ran out")
     assert board.history[-2:] == [0b11, 0] and board.history.count(0b11) == 1
@@ -130,7 +129,6 @@ def test_a_lease_that_the_bus_cannot_renew_is_refused(tmp_path):
         run(swing(switches=TWO), described(tmp_path, port, "watchdog: flash", lease="100 ms"))
 
 
-@pytest.mark.realtime
 @pytest.mark.parametrize(("timeout", "status"), [(0.3, 0), (1e9, 3)])
 def test_rig_test_finds_a_watchdog_that_was_never_set(tmp_path, capsys, timeout, status):
     with serving(board := Board(timeout=timeout)) as port:

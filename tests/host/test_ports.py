@@ -7,7 +7,7 @@ import time
 import pytest
 import serial
 from host.benches import LOCKS, rig_file, run, swing
-from host.terminals import Terminal, patient
+from host.terminals import LockStep, Terminal, patient
 
 import vtm_bullet as vtm
 from vtm_bullet._rig import line
@@ -21,6 +21,7 @@ QUICK = "switches:\n" + "".join(
 )
 
 
+@pytest.mark.realtime
 def test_a_run_keeps_to_the_wall_clock_and_reports_its_lateness(tmp_path):
     device = MockDevice()
     with Terminal(device.exchange) as terminal:
@@ -43,13 +44,13 @@ def test_a_board_that_boots_noisily_and_answers_in_fragments_is_found(tmp_path):
         fragment, backlog[:] = bytes(backlog[:23]), backlog[23:]
         return fragment
 
-    with Terminal(answer) as terminal:
+    with LockStep(answer) as terminal:
         run(swing(duration=0.02), patient(tmp_path, terminal.path, QUICK))
     assert [pins.released for _, pins in device.changes] == [0, 0b111, 0]
 
 
 def test_a_pulled_cable_is_a_fault_and_the_port_is_let_go_at_once(tmp_path, client):
-    with Terminal(MockDevice().exchange) as terminal:
+    with LockStep(MockDevice().exchange) as terminal:
         body = vtm.load_urdf("pendulum_3r", client=client)
         rig = vtm.Rig(patient(tmp_path, terminal.path, QUICK))
         controller = vtm.SwitchingController(body, LOCKS, client=client, rig=rig)
@@ -63,7 +64,7 @@ def test_a_pulled_cable_is_a_fault_and_the_port_is_let_go_at_once(tmp_path, clie
 
 def test_a_second_rig_in_one_world_is_refused_before_it_can_trip_the_first(tmp_path, client):
     devices = MockDevice(), MockDevice()
-    with Terminal(devices[0].exchange) as one, Terminal(devices[1].exchange) as other:
+    with LockStep(devices[0].exchange) as one, LockStep(devices[1].exchange) as other:
         first, second = (
             vtm.SwitchingController(
                 vtm.load_urdf("pendulum_3r", client=client),
@@ -100,7 +101,7 @@ def test_a_port_in_use_is_left_alone():
 
 
 def test_a_loop_back_is_not_taken_for_a_board():
-    with Terminal(lambda data, _: data) as terminal, pytest.raises(vtm.RigFault, match="only echoes"):
+    with LockStep(lambda data, _: data) as terminal, pytest.raises(vtm.RigFault, match="only echoes"):
         run(swing(), terminal.path)
 
 

@@ -81,6 +81,7 @@ def test_arm_estop_drives_the_pins_in_order_with_no_rig_file(kind, program):
     ]
 
 
+@pytest.mark.realtime
 def test_a_follow_run_with_a_slow_brake_is_saved_and_replayed(tmp_path, capsys):
     with served("emulated", "--closing-delay", "0.12") as rig:
         words = ["run", "arm_estop", "--rig", patient(tmp_path, rig.port), "--rig-mode", "follow"]
@@ -95,6 +96,7 @@ def test_a_follow_run_with_a_slow_brake_is_saved_and_replayed(tmp_path, capsys):
     assert as_json(capsys, "run", "arm_estop", "--rig", tmp_path / "out")["final"] == slow["final"]
 
 
+@pytest.mark.realtime
 def test_the_button_gives_status_3_a_saved_stop_and_a_fault_that_stays_until_cleared(tmp_path, capsys):
     swing([(0.1, "engage", "wrist")], duration=100).save(tmp_path / "swing.yaml")
     with served("mock") as rig, ThreadPoolExecutor() as pool:
@@ -113,6 +115,7 @@ def test_the_button_gives_status_3_a_saved_stop_and_a_fault_that_stays_until_cle
         assert [each["state"] for each in rig.until("disarmed")[-2:]] == ["fault", "disarmed"]
 
 
+@pytest.mark.realtime
 def test_killing_or_freezing_a_run_applies_the_brakes_for_good(tmp_path, program):
     with served("emulated") as rig:
         file = patient(tmp_path, rig.port)
@@ -132,6 +135,7 @@ def test_killing_or_freezing_a_run_applies_the_brakes_for_good(tmp_path, program
             rig.until("disarmed")
 
 
+@pytest.mark.realtime
 def test_a_script_that_never_closes_its_controller_still_disarms(tmp_path, program):
     """Had the lease run out instead, the state would be "fault". A forked child's end changes nothing."""
     with served("mock") as rig:
@@ -147,6 +151,7 @@ def test_a_script_that_never_closes_its_controller_still_disarms(tmp_path, progr
             assert before[:2] == [[], [0, 1]] and before[-1] and not last
 
 
+@pytest.mark.realtime
 def test_a_script_that_sleeps_and_ends_is_told_of_the_trip(tmp_path, program):
     with served("mock") as rig:
         status, output = program(SCRIPT + "time.sleep(1.1)", patient(tmp_path, rig.port, WIRING)).finish()
@@ -159,6 +164,7 @@ def test_nothing_is_imported_or_compiled_once_the_rig_is_armed(program):
     assert status == 0, output
 
 
+@pytest.mark.realtime
 def test_the_round_trip_script(tmp_path, program):
     script = (ROOT / "scripts" / "rig_round_trip.py").read_text()
     with served("mock") as rig:

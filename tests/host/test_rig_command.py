@@ -5,7 +5,7 @@ import json
 
 import pytest
 import yaml
-from host.terminals import Terminal, patient
+from host.terminals import LockStep, patient
 
 import vtm_bullet as vtm
 from vtm_bullet._cli.main import main
@@ -30,7 +30,7 @@ def test_list_gives_one_json_object(capsys):
 
 
 def test_status_changes_nothing(device, capsys):
-    with Terminal(device.exchange) as terminal:
+    with LockStep(device.exchange) as terminal:
         assert main(["rig", "status", terminal.path]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert {"state disarmed", "channels 3", "released none", "sensed 2"} <= set(lines)
@@ -39,7 +39,7 @@ def test_status_changes_nothing(device, capsys):
 
 def test_test_asks_first_and_prints_delays_that_a_scenario_takes(device, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n\nyes\n"))
-    with Terminal(device.exchange) as terminal:
+    with LockStep(device.exchange) as terminal:
         assert main(["rig", "test", patient(tmp_path, terminal.path), "--cycles", "1"]) == 0
     assert [pins.released for _, pins in device.changes if pins.released] == [0b001, 0b100]
     assert device.pins.state == "disarmed" and not any(pins.drives for _, pins in device.changes)
@@ -56,7 +56,7 @@ def test_test_asks_first_and_prints_delays_that_a_scenario_takes(device, tmp_pat
 
 def test_with_no_answer_nothing_moves(device, capsys, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO())
-    with Terminal(device.exchange) as terminal:
+    with LockStep(device.exchange) as terminal:
         assert main(["rig", "test", terminal.path]) == 2
     assert "--yes" in capsys.readouterr().err and device.changes == []
 
