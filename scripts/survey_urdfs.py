@@ -91,7 +91,7 @@ def survey(path: Path, client: int, *, meshes: bool) -> Outcome:
     if any("singular mass matrix" in str(each.message) for each in issued):
         outcome.note = f"singular as a floating body: {path.name}"
     else:
-        outcome.pybullet = difference(read_body(body, client).seen.mass_matrix(q, base=FLOATING), M)
+        outcome.pybullet = difference(read_body(body, client).in_bullet.mass_matrix(q, base=FLOATING), M)
     p.resetSimulation(physicsClientId=client)
     return outcome
 

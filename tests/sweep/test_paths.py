@@ -1,6 +1,7 @@
 """The specialised path against the oracle and the general path, and which stops take which."""
 
-from dataclasses import replace
+import logging
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,14 @@ from oracle.run import solve
 from sweep.robots import braked, gantry, gantry_starts, tables, wheel, with_brakes
 
 import vtm_bullet as vtm
-from vtm_bullet._simulate.sweep.fast import runner as fast
-from vtm_bullet._simulate.sweep.fast import stepping
+from vtm_bullet._simulate.sweep.fast import coverage
+
+
+@pytest.fixture
+def paths(caplog):
+    """What `--verbose` would say of the choice of path."""
+    caplog.set_level(logging.INFO, "vtm_bullet")
+    return caplog
 
 
 def ur10(rotors, holding):
@@ -145,22 +152,39 @@ def test_what_the_specialised_code_does_not_model_is_simulated_in_full(change):
     assert stops.stop_time[0] == pytest.approx(result.rest_time, abs=1e-12)
 
 
-def test_a_joint_that_is_locked_at_rest_stays_on_the_specialised_path(monkeypatch):
+def test_a_joint_that_is_locked_at_rest_stays_on_the_specialised_path(paths):
     scenario = _changed(gantry(v=(0.5, 2, 0, 1)), reach=vtm.Brake("reach", engaged=True))
-    monkeypatch.setattr("vtm_bullet._simulate.sweep.workers.run_stops", None)
     assert vtm.sweep(scenario, specialize=True).position[0] == pytest.approx(
         solve(scenario).position, abs=1e-7
     )
+    assert "fast path" in paths.text and "general path" not in paths.text
 
 
-def test_a_stiff_stop_is_handed_over(tmp_path):
+def test_a_stiff_stop_is_handed_over(tmp_path, paths):
     scenario = wheel(
         tmp_path, v=[1.0], damping={"axle": 2e5}, drives={"axle": vtm.TorqueTable([1, 1], [2e4, 0])}
     )
-    assert fast.models(scenario)
-    # An explicit step cannot be much longer than 3 I / damping.
-    assert stepping.MAX_ROUNDS < 1 / (3.3 * 2 / 2e5)
     np.testing.assert_array_equal(*(vtm.sweep(scenario, specialize=each).position for each in (True, False)))
+    assert "1 of them are handed over" in paths.text
+
+
+@pytest.mark.parametrize("kind", coverage.MODELLED, ids=lambda kind: kind.__name__)
+def test_every_field_is_listed_as_modelled_or_not(kind):
+    listed = f"{coverage.MODELLED[kind]} {coverage.GENERAL_ONLY.get(kind, '')}".split()
+    assert sorted(listed) == sorted(each.name for each in fields(kind))
+
+
+def test_a_field_on_neither_list_takes_the_general_path_once_it_is_used(paths):
+    @dataclass(frozen=True, eq=False, kw_only=True)
+    class Windy(vtm.Scenario):
+        wind: float = 0.0
+
+    calm = Windy(**{each.name: getattr(gantry(), each.name) for each in fields(vtm.Scenario)})
+    vtm.sweep(calm, specialize=True)
+    vtm.sweep(replace(calm, wind=1.0), specialize=True)
+
+    first, second = (line for line in paths.messages if "take the" in line)
+    assert "fast path" in first and "general path, for Scenario.wind" in second
 
 
 def test_a_floating_base_carries_the_tool_along():

@@ -58,7 +58,7 @@ def test_the_pose_is_that_of_the_root_links_frame(client):
 
 def test_a_pitch_of_90_degrees_loses_no_digits(tmp_path, client):
     path = edited(tmp_path, ('xyz="0.4 0 0" rpy="0 0 0"', 'xyz="0.4 0 0" rpy="0.3 1.5707963267 -0.8"'))
-    seen = read_body(vtm.load_urdf(path, client=client), client).seen
+    seen = read_body(vtm.load_urdf(path, client=client), client).in_bullet
     assert seen.link_pose("upper", np.zeros(2))[1] == pytest.approx(
         pin.rpy.rpyToMatrix(0.3, 1.5707963267, -0.8), abs=1e-14
     )
@@ -73,7 +73,7 @@ def test_a_fast_wheel_keeps_its_speed(client):
 
 def test_limits_and_damping_stay_with_the_body(client):
     def reported(name):
-        return read_body(vtm.load_urdf(TRAPS / f"{name}.urdf", client=client), client).seen
+        return read_body(vtm.load_urdf(TRAPS / f"{name}.urdf", client=client), client).in_bullet
 
     assert reported("mimic").limits.tolist() == [[-3, 3], [-3, 3]]
     assert np.isinf(reported("continuous_with_limit").limits).all()
@@ -145,7 +145,7 @@ def test_a_singular_robot_is_named_and_can_still_be_stepped(tmp_path, client):
     with pytest.warns(vtm.ModelWarning) as issued:
         body = vtm.load_urdf(path, client=client)
     assert "singular mass matrix: no mass resists some motion of spin" in str(issued[-1].message)
-    M = read_body(body, client).seen.mass_matrix(np.zeros(1))
+    M = read_body(body, client).in_bullet.mass_matrix(np.zeros(1))
     assert 0 < M[0, 0] < 1e-6
     assert M @ accelerations(body, client, [0], [1e-6]) == pytest.approx([1e-6])
 
@@ -155,7 +155,7 @@ def test_an_impossible_inertia_keeps_its_axes(tmp_path, client):
     with pytest.warns(vtm.ModelWarning, match="triangle"):
         reading = read_body(vtm.load_urdf(path, client=client), client)
     expected = [[0.02, 0.004, 0], [0.004, 0.03, 0], [0, 0, 0.09]]
-    assert np.array(reading.seen.links[1].inertia) == pytest.approx(np.array(expected), abs=1e-15)
+    assert np.array(reading.in_bullet.links[1].inertia) == pytest.approx(np.array(expected), abs=1e-15)
 
 
 def test_contact_settings_and_colours_arrive(tmp_path, client):
@@ -169,7 +169,9 @@ def test_contact_settings_and_colours_arrive(tmp_path, client):
 
 def test_what_cannot_be_loaded_is_refused(tmp_path, client):
     assert (
-        len(read_body(vtm.load_urdf(edited(tmp_path, text=chain(127)), client=client), client).seen.links)
+        len(
+            read_body(vtm.load_urdf(edited(tmp_path, text=chain(127)), client=client), client).in_bullet.links
+        )
         == 128
     )
     for source, options, cause in [
@@ -228,7 +230,7 @@ def test_the_reading_is_what_the_stepper_uses(client, load):
     p.setJointMotorControlArray(
         body, indices, p.VELOCITY_CONTROL, forces=[0] * len(indices), physicsClientId=client
     )
-    seen, random = read_body(body, client).seen, np.random.default_rng(3)
+    seen, random = read_body(body, client).in_bullet, np.random.default_rng(3)
     lower, upper = np.clip(seen.limits, -3, 3).T
     q, tau = (
         lower + (upper - lower) * random.uniform(0.3, 0.7, len(indices)),

@@ -66,8 +66,8 @@ def test_mutated_files(tmp_path, client, seed):
             assert status in (0, 2)
             continue
         reading = read_body(body, client)
-        assert status == 0 and reading.seen.joint_names == reading.described.joint_names
-        assert np.isfinite(reading.seen.mass_matrix(np.zeros(len(reading.seen.joint_names)))).all()
+        assert status == 0 and reading.in_bullet.joint_names == reading.described.joint_names
+        assert np.isfinite(reading.in_bullet.mass_matrix(np.zeros(len(reading.in_bullet.joint_names)))).all()
         p.stepSimulation(client)
         p.removeBody(body, physicsClientId=client)
         loaded += 1

@@ -13,9 +13,7 @@ from .quiet import p
 # PyBullet loads larger bodies, but cannot report their state.
 MAX_JOINTS = 127
 
-_KEY = "vtm-bullet"
-# PyBullet reuses client and body numbers, so the body itself carries a token to compare.
-_loaded: dict[tuple[int, int], tuple[bytes, Robot]] = {}
+_loaded: dict[tuple[int, int], tuple[Mark, Robot]] = {}
 
 
 def require_connected(client: int) -> None:
@@ -43,7 +41,7 @@ def refresh_joint_info(client: int) -> None:
 
 
 def size_warnings(robot: Robot) -> list[str]:
-    """Return why this model cannot be run, or not in PyBullet, if it is too large."""
+    """Return why this robot cannot be run, or not in PyBullet, if it is too large."""
     name = robot.source or robot.name
     if (count := len(robot.movable)) > MAX_MOVABLE:
         return [f"{name} has {count} movable joints; the limit for a run is {MAX_MOVABLE}. Make some fixed."]
@@ -55,43 +53,36 @@ def size_warnings(robot: Robot) -> list[str]:
 
 
 def remember(body: int, client: int, robot: Robot) -> None:
-    """Record that `body` was loaded from `model`."""
-    token = secrets.token_hex(8)
-    p.addUserData(body, _KEY, token, physicsClientId=client)
-    _loaded[client, body] = token.encode(), robot
+    """Record that `body` was loaded from `robot`."""
+    mark = Mark(body, client, "vtm-bullet")
+    mark.put()
+    _loaded[client, body] = mark, robot
 
 
 def recall(body: int, client: int) -> Robot | None:
-    """Return the model that `body` was loaded from, if `remember` saw this very body."""
-    if (client, body) not in _loaded:
-        return None
-    token, robot = _loaded[client, body]
-    tag = p.getUserDataId(body, _KEY, physicsClientId=client)
-    return robot if tag >= 0 and p.getUserData(tag, physicsClientId=client) == token else None
+    """Return the robot that `body` was loaded from, if `remember` saw this very body."""
+    mark, robot = _loaded.get((client, body), (None, None))
+    return robot if mark and mark.holds() else None
 
 
-KEY = "vtm_bullet.controller"
+class Mark:
+    """A token that the body itself carries under `key`, after `put`."""
 
+    def __init__(self, body: int, client: int, key: str) -> None:
+        self.body, self.client, self._key, self._token = body, client, key, secrets.token_hex(8)
 
-class Claim:
-    """A mark that the body itself carries, after `stake`."""
-
-    def __init__(self, body: int, client: int) -> None:
-        require_body(body, client)
-        self.body, self.client, self._mark = body, client, secrets.token_hex(8)
-
-    def stake(self) -> None:
-        p.addUserData(self.body, KEY, self._mark, physicsClientId=self.client)
+    def put(self) -> None:
+        p.addUserData(self.body, self._key, self._token, physicsClientId=self.client)
 
     def holds(self) -> bool:
         """Return whether the body is still the one that was marked."""
         if not p.isConnected(self.client):
             return False
-        mark = p.getUserDataId(self.body, KEY, physicsClientId=self.client)
+        mark = p.getUserDataId(self.body, self._key, physicsClientId=self.client)
         if mark < 0:  # The user's own syncBodyInfo drops the client's copy.
             p.syncUserData(physicsClientId=self.client)
-            mark = p.getUserDataId(self.body, KEY, physicsClientId=self.client)
-        return mark >= 0 and p.getUserData(mark, self.client) == self._mark.encode()
+            mark = p.getUserDataId(self.body, self._key, physicsClientId=self.client)
+        return mark >= 0 and p.getUserData(mark, self.client) == self._token.encode()
 
     def require(self) -> None:
         """Say in words why it is not."""

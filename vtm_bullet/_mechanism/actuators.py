@@ -10,8 +10,9 @@ import numpy as np
 from .._common.errors import InputError
 from .._model.drives import Drive, TorqueTable, Track, pieces
 from .._model.robot import Robot
-from .._model.switches import Brake, Switch, holding_torque
+from .._model.switches import Restraint, holding_torque
 from .._physics.dynamics import BASE_V
+from .._physics.joint_laws import curve_lines
 from .._physics.steppers import NOW
 from .._physics.workspace import MAX_BRAKES, Workspace
 from .timeline import tick
@@ -22,26 +23,22 @@ UNLIMITED = 1e100
 class Brakes:
     """The brakes that have a torque. Each has a slot in the workspace, and a level from 0 to 1."""
 
-    def __init__(self, s: Workspace, robot: Robot, switches: Mapping[str, Switch]) -> None:
+    def __init__(self, s: Workspace, restraints: Mapping[str, Restraint]) -> None:
         self._s = s
-        self.real = {
-            name: each
-            for name, each in switches.items()
-            if isinstance(each, Brake) and each.torque is not None
-        }
+        self.real = {name: each.friction for name, each in restraints.items() if each.friction}
         if len(self.real) > MAX_BRAKES:
             raise InputError(f"There are {len(self.real)} brakes with a torque; the limit is {MAX_BRAKES}.")
         self.slot = {name: b for b, name in enumerate(self.real)}
-        self.joint = {name: robot.joint_names.index(brake.joint) for name, brake in self.real.items()}
+        self.joint = {name: each.joint for name, each in restraints.items() if each.joint is not None}
         self.full_at: dict[str, float] = {}  # for those that act
         s.brakes = len(self.real)
         for name, brake in self.real.items():
             b = self.slot[name]
             s.brake_column[b] = BASE_V + self.joint[name]
             s.brake_torque[b], s.brake_holding[b] = brake.torque, holding_torque(brake)
-            curve = brake.speed_curve or ((0.0, 1.0),)
-            s.curve_points[b] = len(curve)
-            s.curve_speed[b, : len(curve)], s.curve_share[b, : len(curve)] = zip(*curve, strict=True)
+            corners, lines = curve_lines(brake.speed_curve)
+            count = s.curve_count[b] = len(corners)
+            s.curve_corner[b, :count], s.curve_line[b, :count] = corners, lines
 
     def engage(self, name: str, time: float, *, at_once: bool) -> None:
         self._s.brake_start[self.slot[name]] = time
@@ -63,7 +60,11 @@ class Brakes:
     def closed_joints(self, now: float) -> set[int]:
         """Return the joints on which a working brake is full."""
         full = (name for name, full_at in self.full_at.items() if full_at <= now + tick(now))
-        return {self.joint[name] for name in full if holding_torque(self.real[name]) > 0}
+        return {self.joint[name] for name in full if self.grips(name)}
+
+    def grips(self, name: str) -> bool:
+        """Return whether a brake has any torque; one that has failed has none."""
+        return bool(self._s.brake_holding[self.slot[name]] > 0)
 
     def on(self, joint: int) -> str | None:
         """Return the first of the brakes that act on a joint."""

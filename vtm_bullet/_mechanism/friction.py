@@ -7,16 +7,14 @@ method: hold them all, then change the first joint that is wrong until none is.
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._common.errors import SimulationError
 from .._physics.dynamics import BASE_V
 from .._physics.guards import FORCE_SLACK
 from .._physics.integrator import REST_ACCELERATION, REST_SPEED
 from .._physics.jump import free_motions
+from .._physics.layout import Mask
 from .._physics.workspace import Workspace
-
-Mask = NDArray[np.bool_]
 
 ACCELERATION_SLACK = 1e-9
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Holds:
                 self.active.append(Hold(None, row, np.full((4, 3), joint.mimic.offset)))
         self._load()
 
-    def engage(self, switch: str, rows: list[ConstraintRow]) -> None:
+    def engage(self, switch: str, rows: Sequence[ConstraintRow]) -> None:
         """Add a switch's rows at the pose of the last evaluation."""
         self._set([*self.active, *(Hold(switch, row, self._anchor(row)) for row in rows)])
 

@@ -11,14 +11,14 @@ from .._model.robot import Robot
 from .._physics.dynamics import BASE_Q, BASE_V
 from .._physics.integrator import REST_SPEED
 from .._physics.jump import catch, least_norm_impulse
+from .._physics.layout import Mask
 from .._physics.workspace import Workspace
-from .friction import Mask
 
 # A joint this near a limit [rad, or m] is on it.
 TOUCH = 1e-10
 
 
-class Outcome(NamedTuple):
+class Impact(NamedTuple):
     """The velocity after a jump, and the impulses on the ideal rows and on each joint's limit."""
 
     velocity: Array
@@ -65,7 +65,7 @@ class JointLimits:
         height = TOUCH / max(1 - e * e, 0.01)
         return None if (v * v <= 2 * height * a * np.sign(v)).all() else e
 
-    def jump(self, M: Array, J: Array, *, restitution: float | None, naive: bool) -> Outcome:
+    def jump(self, M: Array, J: Array, *, restitution: float | None, naive: bool) -> Impact:
         """Return the outcome of v⁺ = P v + e (P v − v), where P v is the nearest allowed velocity in the metric M.
 
         The naive rule measures nearness without M, which sets a locked joint's speed to zero and leaves the rest.
@@ -88,4 +88,4 @@ class JointLimits:
         impulse = least_norm_impulse(np.vstack([J, unit[pushing]]), M @ (after - v))
         on_limits = np.zeros(len(low))
         on_limits[pushing] = impulse[len(J) :]
-        return Outcome(after, impulse[: len(J)], on_limits)
+        return Impact(after, impulse[: len(J)], on_limits)

@@ -13,13 +13,11 @@ from __future__ import annotations
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._common.values import Array
 from .._physics.dynamics import BASE_V
+from .._physics.layout import Indices
 from .._physics.workspace import Workspace
-
-Indices = NDArray[np.intp]
 
 # A pose within about this [rad] of a singular one counts as singular.
 SINGULAR = 1e-6

@@ -13,9 +13,12 @@ from .._common.values import Array, Vector
 from .._model.commands import Command, checked_command
 from .._model.drives import Drive
 from .._model.robot import Robot
-from .._model.switches import Brake, Switch, holding_torque, restraint
+from .._model.singular import require_inertia
+from .._model.switches import Switch, restraint
 from .._physics.dynamics import BASE_Q, BASE_V
 from .._physics.integrator import DIVERGED, FIRED, REACHED, SINGULAR, UNFINISHED, tolerance_for
+from .._physics.joint_laws import LAW_PARAMETERS, friction_capacity
+from .._physics.layout import Mask
 from .._physics.tree import load_tree
 from .._physics.workspace import Workspace
 from . import friction
@@ -23,7 +26,6 @@ from .actuators import Brakes, Drives
 from .events import Events
 from .holds import Holds
 from .impacts import JointLimits
-from .soundness import require_inertia
 from .timeline import Change, Timeline, tick
 from .watches import Watches, is_met
 
@@ -65,7 +67,8 @@ class Mechanism:
         self.requested, self.issued = self.timeline.requested, self.timeline.issued
         self.external, self.planned = self.timeline.external, self.timeline.planned
         self.cancel_commands = self.timeline.cancel_commands
-        self.holds, self.brakes = Holds(s, robot), Brakes(s, robot, switches)
+        self.restraints = {name: restraint(switch, robot) for name, switch in switches.items()}
+        self.holds, self.brakes = Holds(s, robot), Brakes(s, self.restraints)
         self.acting = dict.fromkeys(switches, False)
         self.events = Events(s, robot.joint_names)
         self.version = 0  # rises whenever the equations of motion may have changed
@@ -75,7 +78,7 @@ class Mechanism:
         self.held = np.zeros(len(robot.joint_names), dtype=bool)
         self._stuck = (s.velocity[BASE_V:] == 0) & self._rubbing()
         s.refresh()
-        require_inertia(s, robot)
+        require_inertia(robot, s.mass_matrix())
         for name, switch in switches.items():
             if switch.engaged:
                 self._change(Change(0.0, 0, name, True, 0.0), at_once=True)
@@ -114,7 +117,7 @@ class Mechanism:
         load_tree(self.s, robot.tree(floating=self.floating))
         self._load_joints()
         self.s.refresh()
-        require_inertia(self.s, robot)
+        require_inertia(robot, self.s.mass_matrix())
         self.settle()
 
     def schedule(self, given: Any) -> None:
@@ -156,7 +159,7 @@ class Mechanism:
             if status != UNFINISHED:
                 self.settle()
         s.refresh()
-        require_inertia(s, self.robot)
+        require_inertia(self.robot, s.mass_matrix())
         raise SimulationError(
             f"At {self.time:.6g} s the motion cannot be followed: it runs away or switches without end "
             f"(the highest speed is {np.abs(s.velocity).max():.3g}). Check the torques, inertias and switches."
@@ -203,17 +206,17 @@ class Mechanism:
         self.settle()
 
     def _load_joints(self) -> None:
-        s, joints = self.s, self.robot.movable
-        s.damping[BASE_V : s.columns] = [joint.damping for joint in joints]
-        s.friction[BASE_V : s.columns] = [joint.friction for joint in joints]
-        s.damped = any(joint.damping for joint in joints)
+        s = self.s
+        for name in LAW_PARAMETERS:
+            getattr(s, name)[BASE_V : s.columns] = getattr(self.robot.laws, name)
+        s.damped = bool(self.robot.laws.damping.any())
         self.limits = JointLimits(s, self.robot)
 
-    def _rubbing(self) -> friction.Mask:
+    def _rubbing(self) -> Mask:
         """Return the joints on which friction or a real brake acts, and no lock."""
-        rubbing = self.s.friction[BASE_V : self.s.columns] > 0
+        rubbing: Mask = friction_capacity(self.s, slice(BASE_V, self.s.columns)) > 0
         for name in self.brakes.full_at:
-            rubbing[self.brakes.joint[name]] |= holding_torque(self.brakes.real[name]) > 0
+            rubbing[self.brakes.joint[name]] |= self.brakes.grips(name)
         return rubbing & ~self.holds.locked
 
     def _carry_out_changes(self) -> bool:
@@ -225,17 +228,16 @@ class Mechanism:
         return changed
 
     def _change(self, change: Change, *, at_once: bool = False) -> None:
-        name, switch = change.switch, self.switches[change.switch]
-        rows, before, impulse = list(restraint(switch, self.robot).rows), None, None
+        name, acts, before, impulse = change.switch, self.restraints[change.switch], None, None
         self.acting[name] = change.engage
         self.s.refresh()
-        if name in self.brakes.real:
+        if acts.friction:
             if change.engage:
                 self.brakes.engage(name, change.time, at_once=at_once)
             else:
                 self.brakes.release(name)
         elif change.engage:
-            self.holds.engage(name, rows)
+            self.holds.engage(name, acts.rows)
             self.s.refresh()
             before = self.s.velocity.copy()
             impulse = self._jump(0.0)[0][self.holds.rows_of(name)]
@@ -246,9 +248,9 @@ class Mechanism:
             change.time,
             commanded=change.commanded,
             switch=name,
-            joint=switch.joint if isinstance(switch, Brake) else None,
+            joint=None if acts.joint is None else self.robot.joint_names[acts.joint],
             before=before,
-            impulse=np.zeros(len(rows)) if impulse is None else impulse,
+            impulse=np.zeros(len(acts.rows)) if impulse is None else impulse,
         )
 
     def _fire_conditions(self) -> bool:
@@ -281,7 +283,7 @@ class Mechanism:
         s.velocity[BASE_V:][self.holds.locked] = 0.0
         return on_rows, on_limits
 
-    def _set_watches(self, rubbing: friction.Mask) -> None:
+    def _set_watches(self, rubbing: Mask) -> None:
         s, watches = self.s, self._watches
         for j in np.flatnonzero(~self.holds.locked).tolist():
             if not self.held[j]:

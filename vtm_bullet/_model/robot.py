@@ -19,7 +19,7 @@ from .._physics.joint_laws import (
     friction_torque,
     passive_torque,
 )
-from .._physics.kernel import Work
+from .._physics.layout import TreeWork
 from .._physics.tree import Tree, full_matrix, interpreted, numeric
 from .lumping import Frame, lump
 from .mounting import Base
@@ -55,6 +55,7 @@ class Robot:
     warnings: tuple[str, ...] = field(default=(), compare=False)
     defects: tuple[str, ...] = field(default=(), compare=False)  # the warnings that forbid a run
     package_path: tuple[Path, ...] = field(default=(), compare=False)
+    lost_collision_meshes: tuple[str, ...] = field(default=(), compare=False)  # the warnings that say so
 
     @cached_property
     def movable(self) -> tuple[Joint, ...]:
@@ -184,7 +185,7 @@ class Robot:
         R = numeric(np.stack([s.x_axis[b], s.y_axis[b], s.z_axis[b]], axis=1), batch)
         return numeric(s.origin[b], batch) + base.position + R @ position, R @ rotation
 
-    def _placed(self, q: Array, v: Array, base: Base, gravity: Vector) -> Work:
+    def _placed(self, q: Array, v: Array, base: Base, gravity: Vector) -> TreeWork:
         """Run the kinematics as Python, with each number an array over the batch."""
         s = interpreted(self.tree(floating=base.floating), gravity=gravity)
         kinematics(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._common.errors import InputError
 from .._common.values import Array
 from .mounting import Base
 from .robot import Robot
@@ -11,6 +12,7 @@ from .robot import Robot
 # Rounding leaves about 1e-16 in a singular matrix; a 1 g link that carries 100 kg has 1e-9.
 TOLERANCE = 1e-13
 BASE = "the floating base"
+BASE_MOTIONS = tuple(f"the base's motion {how} {axis}" for how in ("along", "about") for axis in "xyz")
 
 
 def generic_pose(robot: Robot) -> Array:
@@ -39,3 +41,13 @@ def singular_joints(robot: Robot, q: Array, *, floating: bool = False) -> list[s
         return []
     M = robot.mass_matrix(q, base=Base(floating=floating))
     return list(dict.fromkeys(names[k] for k in massless_motions(M)))
+
+
+def require_inertia(robot: Robot, M: Array) -> None:
+    """Refuse a mass matrix of `robot` in which some motion has no inertia."""
+    if massless := massless_motions(M):
+        name = [*BASE_MOTIONS, *(f'joint "{joint}"' for joint in robot.joint_names)][massless[-1] - len(M)]
+        raise InputError(
+            f"{robot.source or robot.name}: the mass matrix is singular: {name} has no inertia of its own. "
+            "Give the links that it moves a mass and an inertia, or give the joint a rotor_inertia."
+        )

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .dynamics import BASE_V, body_axes
-from .kernel import Numbers, Work, kernel
+from .kernel import Numbers, kernel
+from .layout import Work
 from .rows import WORLD
 from .solver import holds_joint, inner, solve
 from .vectors import Vec, add, cross, dot, get, rotate, scale, sub
@@ -37,18 +38,18 @@ def _violation(s: Work, r: int) -> float:
 
 @kernel
 def _least_change(s: Work) -> None:
-    """Fill `a` with the smallest change, in the metric M, for which J a + drift = 0."""
+    """Fill `correction` with the smallest change, in the metric M, for which J a + drift = 0."""
     for i in range(s.first, s.columns):
         s.force[i] = 0.0
-    solve(s)
+    solve(s, s.correction[:])
     for r in range(s.rows):
         if holds_joint(s, r):
-            s.a[s.row_column[r]] = 0.0
+            s.correction[s.row_column[r]] = 0.0
 
 
 @kernel
 def forbidden_part(s: Work, velocity: Numbers) -> None:
-    """Fill `a` with the part of a velocity that the rows forbid."""
+    """Fill `correction` with the part of a velocity that the rows forbid."""
     for r in range(s.rows):
         s.drift[r] = -inner(s, s.J[r], velocity)
     _least_change(s)
@@ -76,7 +77,7 @@ def correct_drift(s: Work, y: Numbers) -> None:
     for r in range(s.rows):
         s.drift[r] = _violation(s, r)
     _least_change(s)
-    displace(s, y, s.a[:], 1.0)
+    displace(s, y, s.correction[:], 1.0)
     forbidden_part(s, s.v[:])
     for i in range(s.first, s.columns):
-        y[s.columns + 1 + i] -= s.a[i]
+        y[s.columns + 1 + i] -= s.correction[i]

@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from .kernel import Numbers, Work, kernel
+from .kernel import Numbers, kernel
+from .layout import TreeWork
 from .vectors import (
     ZERO,
     Axes,
@@ -38,13 +39,13 @@ BASE_V = 6
 
 
 @kernel
-def body_axes(s: Work, b: int) -> Axes:
+def body_axes(s: TreeWork, b: int) -> Axes:
     """Return the attitude of body `b`, after `kinematics`."""
     return get(s.x_axis, b), get(s.y_axis, b), get(s.z_axis, b)
 
 
 @kernel
-def kinematics(s: Work, q: Numbers, v: Numbers) -> None:
+def kinematics(s: TreeWork, q: Numbers, v: Numbers) -> None:
     """Fill each body's pose, joint screw, twist, and the acceleration it has when a = 0."""
     x, y, z = quaternion_axes(q[3], q[4], q[5], q[6])
     linear, angular = (v[0], v[1], v[2]), (v[3], v[4], v[5])
@@ -81,7 +82,7 @@ def kinematics(s: Work, q: Numbers, v: Numbers) -> None:
 
 
 @kernel
-def _own_inertia_and_wrench(s: Work, b: int) -> None:
+def _own_inertia_and_wrench(s: TreeWork, b: int) -> None:
     """Start body b's subtree sums with its own inertia, and the wrench that its motion and weight need."""
     R, m = body_axes(s, b), s.mass[b]
     x, y, z = R
@@ -109,14 +110,14 @@ def _own_inertia_and_wrench(s: Work, b: int) -> None:
 
 
 @kernel
-def _momentum(s: Work, b: int, slide: Vec, turn: Vec) -> tuple[Vec, Vec]:
+def _momentum(s: TreeWork, b: int, slide: Vec, turn: Vec) -> tuple[Vec, Vec]:
     """Return the momentum of body b's subtree when it moves rigidly along a screw."""
     h, I = get(s.sum_lever, b), symmetric(get(s.sum_moments, b), get(s.sum_products, b))
     return add(scale(slide, s.sum_mass[b]), cross(turn, h)), add(rotate(I, turn), cross(h, slide))
 
 
 @kernel
-def add_wrench(s: Work, b: int, force: Vec, torque: Vec, table: Numbers, row: int) -> None:
+def add_wrench(s: TreeWork, b: int, force: Vec, torque: Vec, table: Numbers, row: int) -> None:
     """Add to `table[row]` the generalised force of a wrench on body `b`."""
     while b > 0:
         column = BASE_V - 1 + b
@@ -134,7 +135,7 @@ def _gather(table: Numbers, parent: int, child: int) -> None:
 
 
 @kernel
-def dynamics(s: Work) -> None:
+def dynamics(s: TreeWork) -> None:
     """Fill `bias` and the lower triangle of `M`, rotors included, after `kinematics`."""
     M = s.M
     for b in range(s.bodies):
@@ -164,7 +165,7 @@ def dynamics(s: Work) -> None:
 
 
 @kernel
-def mass_times(s: Work, v: Numbers, i: int) -> Any:
+def mass_times(s: TreeWork, v: Numbers, i: int) -> Any:
     """Return (M v)[i], after `dynamics`."""
     M, total = s.M, 0.0
     for k in range(s.first, s.columns):
@@ -173,7 +174,7 @@ def mass_times(s: Work, v: Numbers, i: int) -> Any:
 
 
 @kernel
-def potential_energy(s: Work, q: Numbers) -> Any:
+def potential_energy(s: TreeWork, q: Numbers) -> Any:
     """Return the potential energy [J] above a fixed base, or else above the world's origin, after `dynamics`."""
     lever = get(s.sum_lever, 0)
     if s.first == 0:

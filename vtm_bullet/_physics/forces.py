@@ -7,7 +7,9 @@ groups: ideal switches, resting joints, tracking drives, and the resting joints 
 from __future__ import annotations
 
 from .dynamics import BASE_V, body_axes, dynamics, kinematics
-from .kernel import Work, kernel
+from .joint_laws import friction_capacity, friction_torque, passive_torque, ramp, sliding_torque
+from .kernel import Number, kernel
+from .layout import Work
 from .rows import fill_row
 from .solver import add_rows, factor, holds_joint, solve
 from .vectors import add, cross, rotate, scale
@@ -38,26 +40,24 @@ def _polynomial(s: Work, i: int, t: float) -> tuple[float, float, float]:
 
 
 @kernel
-def _speed_share(s: Work, b: int, speed: float) -> float:
-    share = s.curve_share[b, 0]
-    for k in range(1, s.curve_points[b]):
-        low, high = s.curve_speed[b, k - 1], s.curve_speed[b, k]
-        share += (s.curve_share[b, k] - s.curve_share[b, k - 1]) * min(
-            max((speed - low) / (high - low), 0.0), 1.0
-        )
-    return share
+def _sliding(s: Work, b: int, speed: float) -> Number:
+    """Return the full torque of brake b at a speed."""
+    k = s.curve_count[b] - 1
+    while k > 0 and not speed >= s.curve_corner[b, k]:
+        k -= 1
+    return sliding_torque(s.brake_torque[b], s.curve_line[b, k, 0], s.curve_line[b, k, 1], speed)
 
 
 @kernel
 def _friction(s: Work, t: float, rate: int) -> None:
     """Fill each joint's `capacity`, and the power going into each brake."""
     for i in range(BASE_V, s.columns):
-        s.capacity[i] = s.friction[i]
+        s.capacity[i] = friction_capacity(s, i)
     for b in range(s.brakes):
         i = s.brake_column[b]
         speed = s.direction[i] * s.v[i]
-        full = s.brake_holding[b] if s.stuck[i] else s.brake_torque[b] * _speed_share(s, b, speed)
-        torque = full * (s.brake_level[b] + s.brake_rate[b] * (t - s.brake_start[b]))
+        full = s.brake_holding[b] if s.stuck[i] else _sliding(s, b, speed)
+        torque = full * ramp(s.brake_level[b], s.brake_rate[b], t - s.brake_start[b])
         s.capacity[i] += torque
         s.Y[rate, 2 * s.columns + 1 + b] = torque * speed
 
@@ -66,17 +66,17 @@ def _friction(s: Work, t: float, rate: int) -> None:
 def _applied(s: Work, t: float) -> None:
     """Fill `force` with all but the constraints' and the tracking drives' share."""
     for i in range(s.first, s.columns):
-        s.force[i] = s.push[i] - s.bias[i]
+        s.force[i] = s.external_force[i] - s.bias[i]
     if s.first == 0:
         # PyBullet's force acts at the base's centre of mass, which turns during the step.
-        lever = rotate(body_axes(s, 0), (s.push_point[0], s.push_point[1], s.push_point[2]))
-        torque = cross(lever, (s.push[0], s.push[1], s.push[2]))
+        lever = rotate(body_axes(s, 0), (s.external_point[0], s.external_point[1], s.external_point[2]))
+        torque = cross(lever, (s.external_force[0], s.external_force[1], s.external_force[2]))
         for k in range(3):
             s.force[3 + k] += torque[k]
     for i in range(BASE_V, s.columns):
         s.drive[i] = _polynomial(s, i, t)[0] if s.driven[i] else 0.0
-        s.reaction[i] = -s.direction[i] * s.capacity[i]
-        s.force[i] += s.drive[i] + s.reaction[i] - s.damping[i] * s.v[i]
+        s.reaction[i] = friction_torque(s.capacity[i], s.direction[i])
+        s.force[i] += s.drive[i] + s.reaction[i] + passive_torque(s, i, s.q[i + 1], s.v[i])
 
 
 @kernel
@@ -89,7 +89,7 @@ def _track(s: Work, t: float, choose: bool) -> None:
         w = s.bandwidth[i]
         s.drift[r] = -(acceleration + 2.0 * w * (speed - s.v[i]) + w * w * (position - s.q[i + 1]))
     add_rows(s, s.tracking_start, s.tracking_end, choose)
-    solve(s)
+    solve(s, s.a[:])
     for r in range(s.tracking_start, s.tracking_end):
         i = s.row_column[r]
         s.wanted[i] = s.multiplier[r]
@@ -119,7 +119,7 @@ def accelerate(s: Work, t: float, rate: int, choose: bool) -> None:
     if s.tracking_end > s.tracking_start:
         _track(s, t, choose)
         add_rows(s, s.tracking_end, s.rows, choose)
-    solve(s)
+    solve(s, s.a[:])
     for r in range(s.rows):
         if holds_joint(s, r):
             s.a[s.row_column[r]] = 0.0

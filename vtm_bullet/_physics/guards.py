@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .kernel import Work, kernel
+from .kernel import kernel
+from .layout import Work
 
 FORCE_SLACK = 1e-9
 

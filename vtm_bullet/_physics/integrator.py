@@ -8,7 +8,8 @@ from .drift import correct_drift
 from .dynamics import BASE_Q, BASE_V, mass_times, potential_energy
 from .forces import accelerate, evaluate
 from .guards import first_dip, measure
-from .kernel import Work, kernel
+from .kernel import kernel
+from .layout import Work
 from .steppers import NOW, NOW_RATE, TRIAL, TRIAL_RATE, copy, damping_rate, try_step
 
 # What `advance` returns.
@@ -50,7 +51,7 @@ def _note_rest(s: Work) -> None:
 def _note_peaks(s: Work) -> None:
     """Keep each joint's greatest torque. It often comes just before an event, between two samples."""
     for i in range(BASE_V, s.columns):
-        s.peak[i] = max(s.peak[i], abs(s.drive[i] + s.push[i] + s.reaction[i]))
+        s.peak[i] = max(s.peak[i], abs(s.drive[i] + s.external_force[i] + s.reaction[i]))
 
 
 @kernel
@@ -70,7 +71,7 @@ def _sample(s: Work) -> None:
         if i >= BASE_V:
             k = 3 + i - BASE_V
             sample[k], sample[k + joints], sample[k + 2 * joints] = y[i + 1], y[n + 1 + i], momentum
-            sample[k + 3 * joints], sample[k + 4 * joints] = s.drive[i] + s.push[i], s.reaction[i]
+            sample[k + 3 * joints], sample[k + 4 * joints] = s.drive[i] + s.external_force[i], s.reaction[i]
     if s.first == 0:
         for i in range(BASE_Q + BASE_V):
             sample[3 + 5 * joints + i] = y[i if i < BASE_Q else n + 1 + i - BASE_Q]
@@ -127,9 +128,9 @@ def _accept(s: Work, time: float) -> bool:
             y[k] /= length
     if s.loops:
         correct_drift(s, y)
-        s.evaluated = 0
+        s.evaluated = False
         for i in range(s.first, s.columns):
-            if not abs(s.a[i]) <= LOST * (1.0 + abs(s.v[i])):
+            if not abs(s.correction[i]) <= LOST * (1.0 + abs(s.v[i])):
                 return False
     return True
 
@@ -139,12 +140,12 @@ def advance(s: Work, until: float) -> int:
     """Integrate up to `until`, and fill `sample` there. The workspace is left evaluated at the state reached."""
     cut = np.inf
     for _ in range(TRIES):
-        if s.pushed or not s.evaluated:
+        if s.force_changed or not s.evaluated:
             if s.evaluated:
                 accelerate(s, s.time, NOW_RATE, True)
             else:
                 refresh(s)
-            s.evaluated, s.pushed = 1, 0
+            s.evaluated, s.force_changed = True, False
             if measure(s, NOW, BEFORE) < 0.0:
                 return FIRED
         left = until - s.time
@@ -158,7 +159,7 @@ def advance(s: Work, until: float) -> int:
             return REACHED
 
         h = min(left / np.ceil(left / s.substep), cut)
-        stiff = s.stiff == 1
+        stiff = s.stiff
         error = try_step(s, h, stiff) / s.tolerance
         growth = min(max(0.9 / np.sqrt(np.sqrt(error + 1e-30)), 0.1), 4.0)
         s.substep = h * growth if growth < 1.0 else max(s.substep, h * growth)
@@ -177,10 +178,10 @@ def advance(s: Work, until: float) -> int:
             h = _locate(s, h, stiff)
             _note_peaks(s)
             followed = _accept(s, min(s.time + h, until))
-            s.evaluated = 0
+            s.evaluated = False
             return FIRED if followed else SINGULAR
         _keep_guards(s, BEFORE)
         if not _accept(s, until if h == left else s.time + h):
             return SINGULAR
-    s.evaluated = 0
+    s.evaluated = False
     return UNFINISHED

@@ -7,14 +7,15 @@ direction, or a turn about an axis. A joint row forbids  v[i] − ratio v[leader
 from __future__ import annotations
 
 from .dynamics import add_wrench, body_axes
-from .kernel import Work, kernel
+from .kernel import kernel
+from .layout import TreeWork
 from .vectors import ZERO, add, cross, dot, get, rotate, scale, sub
 
 WORLD = -1
 
 
 @kernel
-def joint_row(s: Work, r: int, column: int) -> None:
+def joint_row(s: TreeWork, r: int, column: int) -> None:
     """Make row `r` the speed of one joint."""
     for i in range(s.first, s.columns):
         s.J[r, i] = 0.0
@@ -23,7 +24,7 @@ def joint_row(s: Work, r: int, column: int) -> None:
 
 
 @kernel
-def fill_row(s: Work, r: int) -> None:
+def fill_row(s: TreeWork, r: int) -> None:
     """Fill `J[r]` and `drift[r]` from the row's definition, after `kinematics`."""
     if s.row_column[r] > 0:
         joint_row(s, r, s.row_column[r])

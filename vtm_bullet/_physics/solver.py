@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .kernel import Numbers, Work, kernel
+from .kernel import Numbers, kernel
+from .layout import Work
 
 # A row is dependent when this share of it is left, or no more than rounding in J would leave.
 DEPENDENT = 1e-8
@@ -86,7 +87,7 @@ def add_rows(s: Work, start: int, end: int, choose: bool) -> None:
         for i in range(s.first, s.columns):
             row[i] = s.J[r, i]
         whiten(s, row)
-        s.size[r], s.used[r], s.multiplier[r] = inner(s, row, row), 0, 0.0
+        s.size[r], s.used[r], s.multiplier[r] = inner(s, row, row), False, 0.0
         for k in range(s.rank):
             _remove(s, r, k)
     for place in range(start, end):
@@ -99,16 +100,16 @@ def add_rows(s: Work, start: int, end: int, choose: bool) -> None:
         s.C[r, k] = 1.0 / np.sqrt(inner(s, row, row))
         for i in range(s.first, s.columns):
             row[i] *= s.C[r, k]
-        s.basis[k], s.used[r], s.rank = r, 1, k + 1
+        s.basis[k], s.used[r], s.rank = r, True, k + 1
         for other in range(start, end):
             if not s.used[other]:
                 _remove(s, other, k)
 
 
 @kernel
-def solve(s: Work) -> None:
+def solve(s: Work, a: Numbers) -> None:
     """Fill `a` and `multiplier` from `force` and `drift`."""
-    a, C, L = s.a[:], s.C, s.L
+    C, L = s.C, s.L
     for i in range(s.first, s.columns):
         a[i] = s.force[i]
     whiten(s, a)
@@ -138,4 +139,4 @@ def holds_joint(s: Work, r: int) -> bool:
     """Return whether row r keeps one joint still: a lock, or friction or a limit that carries the load."""
     if s.row_column[r] == 0 or s.row_leader[r] > 0 or s.tracking_start <= r < s.tracking_end:
         return False
-    return r < s.ideal_end or s.used[r] == 1
+    return r < s.ideal_end or bool(s.used[r] == 1)

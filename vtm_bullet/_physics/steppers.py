@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from .drift import forbidden_part
 from .forces import evaluate
-from .kernel import Work, kernel
+from .kernel import kernel
+from .layout import Work
 from .solver import inner, whiten
 
 # Rows of `Y`.
@@ -68,12 +69,12 @@ def _forgive_forbidden(s: Work) -> None:
     It grows without bound near a pose where rows lose rank, as when a parallelogram lies flat. Shorter steps
     would only home in on that pose, where rounding decides the motion.
     """
-    error = s.along[:]
+    error = s.scratch[:]
     for i in range(s.first, s.columns):
         error[i] = s.Y[ERROR, s.columns + 1 + i]
     forbidden_part(s, error)
     for i in range(s.first, s.columns):
-        s.Y[ERROR, s.columns + 1 + i] -= s.a[i] * (1.0 - s.tolerance / FORBIDDEN_ERROR)
+        s.Y[ERROR, s.columns + 1 + i] -= s.correction[i] * (1.0 - s.tolerance / FORBIDDEN_ERROR)
 
 
 @kernel
@@ -101,7 +102,7 @@ def try_step(s: Work, h: float, stiff: bool) -> float:
 @kernel
 def damping_rate(s: Work) -> float:
     """Return a bound [1/s] on how fast damping acts: the trace of M⁻¹ D, after `evaluate`."""
-    unit, total = s.along[:], 0.0
+    unit, total = s.scratch[:], 0.0
     for i in range(s.first, s.columns):
         if s.damping[i] > 0.0 and s.a[i] != 0.0:
             for k in range(s.first, s.columns):

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .._common.values import Array, Vector
 from .dynamics import BASE_V
-from .kernel import Work
+from .layout import TreeWork, layout
 from .rows import WORLD
 from .vectors import ZERO
 
@@ -61,32 +60,7 @@ class JointRow:
 ConstraintRow = BodyRow | JointRow
 
 
-def layout(bodies: int, rows: int) -> dict[str, tuple[type, tuple[int, ...]]]:
-    """Return the type and shape of each field that `dynamics.py` and `rows.py` use."""
-    columns = BASE_V - 1 + bodies
-    groups: list[tuple[str, type, tuple[int, ...]]] = [
-        ("bodies columns first", int, ()),
-        ("gravity", float, (3,)),
-        ("parent prismatic", int, (bodies,)),
-        ("mass rotor sum_mass", float, (bodies,)),
-        ("mount mount_x mount_y mount_z center moments products", float, (bodies, 3)),
-        (
-            "origin x_axis y_axis z_axis slide turn linear angular linear_drift angular_drift",
-            float,
-            (bodies, 3),
-        ),
-        ("sum_lever sum_moments sum_products sum_force sum_torque", float, (bodies, 3)),
-        ("bias", float, (columns,)),
-        ("row_column row_leader row_body row_other row_turns row_holonomic", int, (rows,)),
-        ("row_ratio drift", float, (rows,)),
-        ("row_point row_reach row_linear row_angular", float, (rows, 3)),
-        ("M", float, (columns, columns)),
-        ("J", float, (rows, columns)),
-    ]
-    return {name: (kind, shape) for names, kind, shape in groups for name in names.split()}
-
-
-def load_tree(s: Work, tree: Tree) -> None:
+def load_tree(s: TreeWork, tree: Tree) -> None:
     """Write a tree into a workspace."""
     n = len(tree.parent)
     s.bodies, s.columns, s.first = n, BASE_V - 1 + n, 0 if tree.floating else BASE_V
@@ -97,7 +71,7 @@ def load_tree(s: Work, tree: Tree) -> None:
     s.products[:n] = tree.inertia[:, (1, 0, 0), (2, 2, 1)]
 
 
-def load_row(s: Work, r: int, row: ConstraintRow) -> None:
+def load_row(s: TreeWork, r: int, row: ConstraintRow) -> None:
     """Write a row's definition into a workspace."""
     if isinstance(row, JointRow):
         s.row_column[r], s.row_ratio[r], s.row_holonomic[r] = BASE_V + row.joint, row.ratio, True
@@ -109,13 +83,13 @@ def load_row(s: Work, r: int, row: ConstraintRow) -> None:
     s.row_linear[r], s.row_angular[r] = row.linear, row.angular
 
 
-def interpreted(tree: Tree, *, gravity: Vector = ZERO, rows: Sequence[ConstraintRow] = ()) -> Work:
+def interpreted(tree: Tree, *, gravity: Vector = ZERO, rows: Sequence[ConstraintRow] = ()) -> TreeWork:
     """Return a workspace whose numbers may be anything with arithmetic: floats, arrays or symbols."""
-    fields: dict[str, Any] = {
-        name: np.full(shape, kind(), dtype=object)
-        for name, (kind, shape) in layout(len(tree.parent), len(rows)).items()
-    }
-    s = SimpleNamespace(**fields)
+    s, bodies = TreeWork(), len(tree.parent)
+    for name, (kind, shape) in layout(
+        TreeWork, bodies=bodies, columns=BASE_V - 1 + bodies, rows=len(rows)
+    ).items():
+        setattr(s, name, np.full(shape, kind(), dtype=object))
     load_tree(s, tree)
     s.gravity[:] = gravity
     for r, row in enumerate(rows):

@@ -33,18 +33,18 @@ class Reading:
     """A body as it is now.
 
     Attributes:
-        seen: What PyBullet's stepper uses, in the link frames. A fixed root has no mass.
+        in_bullet: What PyBullet's stepper uses, in the link frames. A fixed root has no mass.
         floating: Whether the root is free.
-        joint_indices: PyBullet's index for each of `seen.joint_names`.
-        link_indices: PyBullet's index for each of `seen.link_names`; the root's is -1.
-        inertial_frames: For each of `seen.link_names`, the position (3,) and rotation (3, 3), in the link's
+        joint_indices: PyBullet's index for each of `in_bullet.joint_names`.
+        link_indices: PyBullet's index for each of `in_bullet.link_names`; the root's is -1.
+        inertial_frames: For each of `in_bullet.link_names`, the position (3,) and rotation (3, 3), in the link's
             frame, of the frame whose state PyBullet reports.
         described: The file's model, if it is known, with the same links and joints in the same order.
         ours: Whether `load_urdf` loaded the body.
         concerns: For another body: what will spoil the result, and how to mend it.
     """
 
-    seen: Robot
+    in_bullet: Robot
     floating: bool
     joint_indices: tuple[int, ...]
     link_indices: tuple[int, ...]
@@ -82,14 +82,14 @@ def read_body(body: int, client: int) -> Reading:
                 inertia=as_matrix(axes * dynamics[k][2] @ axes.T),
             )
         )
-    seen, floating = Robot(name, tuple(links)), dynamics[-1][0] > 0
+    in_bullet, floating = Robot(name, tuple(links)), dynamics[-1][0] > 0
     described, concerns = recall(body, client), list[str]()
     ours = described is not None
     if not ours:
-        described, concerns = find_description(seen, client)
-        concerns += inertia_concerns(seen, described, floating)
+        described, concerns = find_description(in_bullet, client)
+        concerns += inertia_concerns(in_bullet, described, floating)
     return Reading(
-        seen=seen,
+        in_bullet=in_bullet,
         floating=floating,
         joint_indices=tuple(k for k in order[1:] if joints[k][2] != p.JOINT_FIXED),
         link_indices=tuple(order),

@@ -27,55 +27,55 @@ _ENTRY = re.compile(rb'p\.loadURDF\("(.*)", .*\n(?:ob = .*\njointPositions=\[(.*
 _MEND = "Load it with vtm_bullet.load_urdf"
 
 
-def find_description(seen: Robot, client: int) -> tuple[Robot | None, list[str]]:
-    """Return the model of the file that `seen` came from, or None and what stood in the way.
+def find_description(in_bullet: Robot, client: int) -> tuple[Robot | None, list[str]]:
+    """Return the model of the file that `in_bullet` came from, or None and what stood in the way.
 
     PyBullet tells only which files its world has loaded, not which body came from which. A file counts if its
     names, tree and geometry are the body's, and no other such file gives different limits or mimic joints.
     """
     matches, obstacles = [], []
-    files, lost = _loaded_files(len(seen.link_names) - 1, client)
+    files, lost = _loaded_files(len(in_bullet.link_names) - 1, client)
     if lost:
         return None, [
-            f"{listed(lost)} cannot be found now. If {seen.name} came from there, its mimic joints are lost, "
+            f"{listed(lost)} cannot be found now. If {in_bullet.name} came from there, its mimic joints are lost, "
             f"and its inertias may come from its collision shapes. {_MEND}, or by its full path."
         ]
-    for path in _naming(seen.name, files):
+    for path in _naming(in_bullet.name, files):
         try:
             robot = read_urdf(path)
         except InputError as error:
-            obstacles.append(f"PyBullet may have misread the file of {seen.name}: {error}")
+            obstacles.append(f"PyBullet may have misread the file of {in_bullet.name}: {error}")
             continue
-        if set(robot.joint_names) != set(seen.joint_names):
+        if set(robot.joint_names) != set(in_bullet.joint_names):
             continue
-        if ordered := _in_order_of(seen, robot):
+        if ordered := _in_order_of(in_bullet, robot):
             matches.append(ordered)
         else:
             obstacles.append(
-                f"the links or lengths of {seen.name} are not those in {path}. With globalScaling the masses "
+                f"the links or lengths of {in_bullet.name} are not those in {path}. With globalScaling the masses "
                 f"keep their size, and URDF_MERGE_FIXED_LINKS misplaces them. {_MEND}."
             )
     if len({tuple((j.lower, j.upper, j.mimic) for j in robot.movable) for robot in matches}) > 1:
         rivals = listed([str(robot.source) for robot in matches])
         return None, [
-            f"{seen.name} may come from any of {rivals}, whose limits or mimic joints differ. {_MEND}."
+            f"{in_bullet.name} may come from any of {rivals}, whose limits or mimic joints differ. {_MEND}."
         ]
     if matches:
-        return min(matches, key=lambda robot: len(_differing(seen, robot))), []
+        return min(matches, key=lambda robot: len(_differing(in_bullet, robot))), []
     return None, obstacles[:1]
 
 
-def inertia_concerns(seen: Robot, described: Robot | None, floating: bool) -> list[str]:
+def inertia_concerns(in_bullet: Robot, described: Robot | None, floating: bool) -> list[str]:
     """Return what is wrong with the masses that PyBullet uses, and how to mend it."""
-    moving = _moving(seen, floating)
+    moving = _moving(in_bullet, floating)
     zeroed = {link.name for link in moving if link.mass > 0 and not np.any(link.inertia)}
     if described:
         written = {link.name: link for link in described.links}
         phantoms = {link.name for link in moving if link.mass == 1 and written[link.name].mass == 0}
-        zeroed &= _differing(seen, described)
+        zeroed &= _differing(in_bullet, described)
         # Another mass was set on purpose, with changeDynamics.
         reshaped = {link.name for link in moving if link.mass == written[link.name].mass > 0}
-        reshaped = (reshaped & _differing(seen, described)) - zeroed
+        reshaped = (reshaped & _differing(in_bullet, described)) - zeroed
     else:
         phantoms = {k.name for k in moving if k.mass == 1 and np.array_equal(k.inertia, np.eye(3))}
         reshaped = set()
@@ -93,7 +93,7 @@ def inertia_concerns(seen: Robot, described: Robot | None, floating: bool) -> li
         ),
     )
     return [
-        f"{seen.name}: {message.format(_quoted(seen, names))}. {_MEND}{otherwise}."
+        f"{in_bullet.name}: {message.format(_quoted(in_bullet, names))}. {_MEND}{otherwise}."
         for names, message, otherwise in messages
         if names
     ]
@@ -108,11 +108,11 @@ def _moving(robot: Robot, floating: bool) -> list[Link]:
     return [link for link in robot.links if floating or robot.frame(link.name).body]
 
 
-def _differing(seen: Robot, described: Robot) -> set[str]:
+def _differing(in_bullet: Robot, described: Robot) -> set[str]:
     """Return the links whose mass or inertia differs by more than PyBullet's diagonalising explains."""
     return {
         a.name
-        for a, b in zip(seen.links, described.links, strict=True)
+        for a, b in zip(in_bullet.links, described.links, strict=True)
         if a.mass != b.mass
         or np.abs(np.subtract(a.inertia, b.inertia)).max() > 1e-5 * np.abs(b.inertia).max()
     }
@@ -151,15 +151,15 @@ def _loaded_names(joints: int, client: int) -> list[str]:
     return [os.fsdecode(name) for name, positions in entries if len(positions.split()) == joints]
 
 
-def _in_order_of(seen: Robot, robot: Robot) -> Robot | None:
-    """Return `model` with its links in the order of `seen`, if it has the same tree and geometry."""
+def _in_order_of(in_bullet: Robot, robot: Robot) -> Robot | None:
+    """Return `model` with its links in the order of `in_bullet`, if it has the same tree and geometry."""
     written = {link.name: link for link in robot.links}
-    if written.keys() != set(seen.link_names):
+    if written.keys() != set(in_bullet.link_names):
         return None
-    for link in seen.links[1:]:
+    for link in in_bullet.links[1:]:
         a, b = link.joint, written[link.name].joint
         assert a is not None
-        if b is None or (a.name, a.kind, seen.link_names[link.parent]) != (
+        if b is None or (a.name, a.kind, in_bullet.link_names[link.parent]) != (
             b.name,
             b.kind,
             robot.link_names[written[link.name].parent],
@@ -167,4 +167,4 @@ def _in_order_of(seen: Robot, robot: Robot) -> Robot | None:
             return None
         if not np.allclose([a.position, a.axis, *a.rotation], [b.position, b.axis, *b.rotation], 0, 1e-8):
             return None
-    return replace(robot, links=tuple(replace(written[k.name], parent=k.parent) for k in seen.links))
+    return replace(robot, links=tuple(replace(written[k.name], parent=k.parent) for k in in_bullet.links))

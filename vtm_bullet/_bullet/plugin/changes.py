@@ -13,12 +13,13 @@ from ..._mechanism.mechanism import Mechanism
 from ..._model.robot import Robot
 from ..._model.start import require_within_limits
 from ..._physics.dynamics import BASE_Q, BASE_V
+from ..._physics.joint_laws import passive_torque
 from ..._physics.tree import JointRow, load_tree
 from ..._physics.workspace import Workspace
 from ..bodies import refresh_joint_info
 from ..loading.readback import Reading, read_body
 from ..quiet import p
-from .known_forces import Briefing
+from .known_forces import KnownForces
 from .state import BodyState, Raw
 from .takeover import Takeover
 
@@ -29,15 +30,15 @@ MOVED = 1e-7
 
 
 class Changes:
-    """Keeps a mechanism, and the tree `seen` with which forces are recovered, the same as a body in PyBullet."""
+    """Keeps a mechanism, and the tree `bullet` with which forces are recovered, the same as a body in PyBullet."""
 
     def __init__(
         self,
         state: BodyState,
         reading: Reading,
         mechanism: Mechanism,
-        seen: Workspace,
-        briefing: Briefing,
+        bullet: Workspace,
+        known_forces: KnownForces,
         equip: Callable[[Robot], Robot],
         verify: Callable[[], None],
     ) -> None:
@@ -47,7 +48,7 @@ class Changes:
             state.client,
             reading.link_indices,
         )
-        self._mechanism, self._seen, self._briefing = mechanism, seen, briefing
+        self._mechanism, self._bullet_work, self._known_forces = mechanism, bullet, known_forces
         self._equip, self._verify = equip, verify
         self.takeover = Takeover(self._body, self._client)
         self.takeover.take(reading)
@@ -64,28 +65,29 @@ class Changes:
         ties = {p.getConstraintUniqueId(k, client) for k in range(p.getNumConstraints(client))}
         # Entries 0 and 2 are the two bodies.
         self.tied = any(
-            self._body in p.getConstraintInfo(tie, client)[:3:2] for tie in ties - self._briefing.constraints
+            self._body in p.getConstraintInfo(tie, client)[:3:2]
+            for tie in ties - self._known_forces.constraints
         )
-        self._briefing.withdraw()  # Or its limits would pass for the user's.
+        self._known_forces.withdraw()  # Or its limits would pass for the user's.
         refresh_joint_info(client)
         infos = (p.getJointInfo(self._body, index, client) for index in self._state.indices)
         return any(self.takeover.is_back(info) for info in infos) or self.inertias_differ()
 
     def adopt_robot(self, *, step: float | None = None) -> None:
         """Read the body again. If PyBullet has just taken a `step`, recover its force again too."""
-        self._briefing.withdraw()
+        self._known_forces.withdraw()
         reading, s = read_body(self._body, self._client), self._mechanism.s
         if reading.floating != self._state.floating:
             raise SimulationError(
-                f"The base of {reading.seen.name} was {'set free' if reading.floating else 'fixed'} by a change "
+                f"The base of {reading.in_bullet.name} was {'set free' if reading.floating else 'fixed'} by a change "
                 "of its mass. Call the controller's reset(), or hold a floating base with a Clamp."
             )
-        load_tree(self._seen, reading.seen.tree(floating=reading.floating))
+        load_tree(self._bullet_work, reading.in_bullet.tree(floating=reading.floating))
         if step:
             # PyBullet has already applied any damping that it was given.
-            damping = [joint.damping for joint in reading.seen.movable]
-            self._seen.push[BASE_V : s.columns] -= damping * s.velocity[BASE_V:]
-            s.recover(self._seen, step)
+            own = passive_torque(reading.in_bullet.laws, ..., s.position[BASE_Q:], s.velocity[BASE_V:])
+            self._bullet_work.external_force[BASE_V : s.columns] += own
+            s.recover(self._bullet_work, step)
         self._mechanism.set_robot(self._equip(self.takeover.robot(reading)))
         self.takeover.take(reading)
         self._inertias = self._read_inertias()
@@ -102,7 +104,7 @@ class Changes:
         s = self._mechanism.s
         if parameters["fixedTimeStep"] != s.step:
             self._mechanism.set_step(parameters["fixedTimeStep"])
-        s.gravity[:] = self._seen.gravity[:] = gravity_of(parameters)
+        s.gravity[:] = self._bullet_work.gravity[:] = gravity_of(parameters)
         s.evaluated = False
 
     def adopt_state(self, raw: Raw) -> None:

@@ -15,19 +15,18 @@ import numpy as np
 from ..._common.errors import SimulationError, warn
 from ..._mechanism.mechanism import Mechanism
 from ..._model.robot import Robot
-from ..._model.switches import Brake
 from ..._physics.dynamics import BASE_Q, BASE_V
 from ..._physics.workspace import Workspace
 from ..loading.readback import Reading
 from ..quiet import p
 from .changes import MOVED, Changes
-from .known_forces import Briefing, Motors
+from .known_forces import KnownForces, Motors
 from .state import BodyState, Raw
 
 # PyBullet's default clamp on every speed.
 SPEED_CLAMP = 100.0
-# Steps for which PyBullet stays briefed after a contact or a motor last acted.
-BRIEFED_STEPS = 100
+# Steps for which PyBullet stays informed after a contact or a motor last acted.
+INFORMED_STEPS = 100
 # A full review costs ten steps. It comes this often, and when the force changes after a calm of this many.
 REVIEW_STEPS = 500
 CALM_STEPS = 20
@@ -55,25 +54,25 @@ class Coupling:
         self._body, self._client, self._reading, self._mechanism = body, client, reading, mechanism
         self._s = s = mechanism.s
         self.state = BodyState(body, client, reading)
-        s.push_point[:] = self.state.center
-        self._seen = seen = Workspace(reading.seen.tree(floating=reading.floating))
-        self._outcome, self._known = seen.outcome[: s.columns], seen.push[: s.columns]
+        s.external_point[:] = self.state.center
+        self._bullet_work = bullet = Workspace(reading.in_bullet.tree(floating=reading.floating))
+        self._outcome, self._known = bullet.outcome[: s.columns], bullet.external_force[: s.columns]
         self._joint_outcome = self._outcome[BASE_V:]
         self._motors = Motors(body, client, reading, mechanism)
-        self._briefing = Briefing(body, client, reading, mechanism)
-        self.changes = Changes(self.state, reading, mechanism, seen, self._briefing, equip, verify)
+        self._known_forces = KnownForces(body, client, reading, mechanism)
+        self.changes = Changes(self.state, reading, mechanism, bullet, self._known_forces, equip, verify)
         self._parameters: dict[str, Any] = {}
         self._written: Raw | None = None
         self._torques = self.state.motor_torques
         self._touching = self._told = False
         # Where a fixed base stands matters only to a switch on a link, and how it is turned shows as a force.
-        self._reads_base = reading.floating or not all(
-            isinstance(each, Brake) for each in mechanism.switches.values()
+        self._reads_base = reading.floating or any(
+            each.joint is None for each in mechanism.restraints.values()
         )
-        self._version, self._briefed, self._unreviewed, self._calm = -1, 0, 0, CALM_STEPS
+        self._version, self._informed, self._unreviewed, self._calm = -1, 0, 0, CALM_STEPS
         self.step_size = math.nan
-        s.place_seen(seen)
-        heavier = s.M.diagonal()[: s.columns] > HEAVIER * seen.M.diagonal()[: s.columns]
+        s.place_other(bullet)
+        heavier = s.M.diagonal()[: s.columns] > HEAVIER * bullet.M.diagonal()[: s.columns]
         self._heavier = set(np.flatnonzero(heavier[BASE_V:]).tolist())
 
     def sync(self) -> bool:
@@ -96,16 +95,16 @@ class Coupling:
     def before(self) -> None:
         """Tell PyBullet what it must know for its step."""
         # Alone in its world and with no motor of the user's, the body gives PyBullet's solver nothing to do.
-        self._motors.command(self._briefed > 0 or p.getNumBodies(self._client) > 1)
+        self._motors.command(self._informed > 0 or p.getNumBodies(self._client) > 1)
         if self._told:
             self._known.fill(0.0)
-        self._told = bool(self._briefed or self._motors.pushing)
-        if self._briefed:
-            self._briefed -= 1
-            if self._briefed:
-                self._briefing.give(self._seen, self._motors.joints)
+        self._told = bool(self._informed or self._motors.pushing)
+        if self._informed:
+            self._informed -= 1
+            if self._informed:
+                self._known_forces.give(self._bullet_work, self._motors.joints)
             else:
-                self._briefing.withdraw()
+                self._known_forces.withdraw()
 
     def after(self, until: float) -> None:
         """Do PyBullet's step again, ending at the time `until`."""
@@ -122,7 +121,7 @@ class Coupling:
         torques = self.state.motor_torques
         driven = torques != self._torques and self._users_motor_acts()
         if driven or self._touching or self.changes.tied:
-            self._briefed = BRIEFED_STEPS
+            self._informed = INFORMED_STEPS
         self._torques = torques
         if self._touching:
             self._advance_in_contact(until)
@@ -139,7 +138,7 @@ class Coupling:
 
     def close(self) -> None:
         """Give back all that was taken. A braked joint is left free."""
-        self._briefing.withdraw()
+        self._known_forces.withdraw()
         self._motors.release()
         self.changes.takeover.give_back()
 
@@ -152,10 +151,10 @@ class Coupling:
             self._known[BASE_V + j] += self.state.motor_torques[j]
         if not self._reading.ours and SPEED_CLAMP in map(abs, self._outcome.tolist()):
             warn(
-                f"PyBullet clipped a speed of {self._reading.seen.name} to {SPEED_CLAMP:g}, so the result is wrong. "
-                "Call changeDynamics(body, -1, maxJointVelocity=1e30), or load it with load_urdf."
+                f"PyBullet clipped a speed of {self._reading.in_bullet.name} to {SPEED_CLAMP:g}, so the result is "
+                "wrong. Call changeDynamics(body, -1, maxJointVelocity=1e30), or load it with load_urdf."
             )
-        return self._s.recover(self._seen, self.step_size)
+        return self._s.recover(self._bullet_work, self.step_size)
 
     def _follow_base(self, raw: Raw) -> Raw:
         """Return `raw` with a fixed base's true pose. If that is new, recover the force again."""
@@ -163,7 +162,7 @@ class Coupling:
         if now[2] != raw[2]:
             self._s.position[:BASE_Q] = self.state.convert(now)[0][:BASE_Q]
             self._s.evaluated = False
-            self._s.recover(self._seen, self.step_size)
+            self._s.recover(self._bullet_work, self.step_size)
         return now
 
     def _look_for_changes(self, pushed: bool, until: float) -> None:

@@ -14,8 +14,9 @@ import numpy as np
 from ..._common.values import Array, Quaternion
 from ..._mechanism.mechanism import Mechanism
 from ..._model.parts import Mimic
-from ..._model.switches import Clamp, Pin
+from ..._model.switches import Tie
 from ..._physics.dynamics import BASE_Q, BASE_V
+from ..._physics.joint_laws import friction_capacity, passive_torque
 from ..._physics.vectors import quaternion_axes
 from ..._physics.workspace import Workspace
 from ..loading.readback import Reading
@@ -80,8 +81,8 @@ class Motors:
             )
 
 
-class Briefing:
-    """Clamps, pins, mimic joints, limits and known forces. It costs accuracy, so it is given only when needed."""
+class KnownForces:
+    """Clamps, pins, mimic joints, limits and known forces. They cost accuracy, so they are given only when needed."""
 
     def __init__(self, body: int, client: int, reading: Reading, mechanism: Mechanism) -> None:
         self._body, self._client, self._reading, self._mechanism = body, client, reading, mechanism
@@ -89,21 +90,19 @@ class Briefing:
         self.constraints: set[int] = set()
         self._stops: dict[int, tuple[float, float]] = {}
 
-    def give(self, seen: Workspace, braked: Sequence[int]) -> None:
-        """Brief PyBullet for its next step, and put the forces applied in `seen.push`."""
+    def give(self, bullet: Workspace, braked: Sequence[int]) -> None:
+        """Inform PyBullet for its next step, and put the forces applied in `bullet.external_force`."""
         mechanism = self._mechanism
         if self._holds is not mechanism.holds.active:
             self._remove_constraints()
             self._holds = mechanism.holds.active
             joints = mechanism.robot.movable
             self.constraints = {self._gear(j, joint.mimic) for j, joint in enumerate(joints) if joint.mimic}
-            for name, switch in mechanism.switches.items():
-                # PyBullet has no constraint like a knife edge or a rolling ball.
-                if mechanism.acting[name] and isinstance(switch, Clamp | Pin):
-                    self.constraints.add(self._joint(switch))
-
+            for name, acts in mechanism.restraints.items():
+                if mechanism.acting[name] and acts.tie:
+                    self.constraints.add(self._joint(acts.link, acts.tie))
         self._set_stops(self._leaning())
-        self._apply_known_forces(seen, braked)
+        self._apply_known_forces(bullet, braked)
 
     def withdraw(self) -> None:
         self._remove_constraints()
@@ -148,20 +147,18 @@ class Briefing:
         )
         return made
 
-    def _joint(self, switch: Clamp | Pin) -> int:
-        link, center, turn = self._inertial_frame(switch.link)
-        other, other_center, other_turn = self._inertial_frame(switch.to)
+    def _joint(self, held: str, tie: Tie) -> int:
+        link, center, turn = self._inertial_frame(held)
+        other, other_center, other_turn = self._inertial_frame(tie.to)
         axes, other_axes = (np.column_stack(quaternion_axes(*each)) for each in (turn, other_turn))
-        local_center, local_axes = self._reading.inertial_frames[
-            self._mechanism.robot.link_names.index(switch.link)
-        ]
-        point = (switch.point - local_center) @ local_axes if isinstance(switch, Pin) else np.zeros(3)
+        local_center, local_axes = self._reading.inertial_frames[self._mechanism.robot.link_names.index(held)]
+        point = np.zeros(3) if tie.pivot is None else (tie.pivot - local_center) @ local_axes
         made = p.createConstraint(
             self._body,
             link,
-            -1 if switch.to is None else self._body,
+            -1 if tie.to is None else self._body,
             other,
-            p.JOINT_POINT2POINT if isinstance(switch, Pin) else p.JOINT_FIXED,
+            p.JOINT_FIXED if tie.pivot is None else p.JOINT_POINT2POINT,
             [0, 0, 0],
             point.tolist(),
             ((center + axes @ point - other_center) @ other_axes).tolist(),
@@ -184,15 +181,17 @@ class Briefing:
             )
         return index, np.array(state[0]), state[1]
 
-    def _apply_known_forces(self, seen: Workspace, braked: Sequence[int]) -> None:
-        """Apply what we simulate and PyBullet does not: the payload's weight, drives, damping and friction."""
+    def _apply_known_forces(self, bullet: Workspace, braked: Sequence[int]) -> None:
+        """Apply what we simulate and PyBullet does not: the payload's weight, drives, and the joints' laws."""
         s = self._mechanism.s
-        s.place_seen(seen)
+        s.place_other(bullet)
         n = s.columns
-        friction = np.clip(s.reaction[:n], -s.friction[:n], s.friction[:n])
+        capacity = friction_capacity(s, slice(n))
+        friction = np.clip(s.reaction[:n], -capacity, capacity)
         friction[[BASE_V + j for j in (*braked, *self._stops)]] = 0.0
-        known = seen.push[:n]
-        known[:] = seen.bias[:n] - s.bias[:n] + s.drive[:n] - s.damping[:n] * s.velocity + friction
+        passive = passive_torque(s, slice(n), s.position[1:], s.velocity)
+        known = bullet.external_force[:n]
+        known[:] = bullet.bias[:n] - s.bias[:n] + s.drive[:n] + passive + friction
         known[np.abs(known) < NEGLIGIBLE] = 0.0
         if known[BASE_V:].any():
             p.setJointMotorControlArray(

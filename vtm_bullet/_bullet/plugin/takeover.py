@@ -25,9 +25,9 @@ class Takeover:
 
     def robot(self, reading: Reading) -> Robot:
         """Return the body as it would be without us."""
-        files = (reading.described or reading.seen).movable
+        files = (reading.described or reading.in_bullet).movable
         joints = {}
-        for index, now, file in zip(reading.joint_indices, reading.seen.movable, files, strict=True):
+        for index, now, file in zip(reading.joint_indices, reading.in_bullet.movable, files, strict=True):
             before = self._taken.get(index, now)
             limits = now if _limited(now) else before
             if not reading.ours and not _limited(file):
@@ -42,16 +42,16 @@ class Takeover:
             )
         links = (
             replace(link, joint=joints.get(link.joint.name, link.joint)) if link.joint else link
-            for link in reading.seen.links
+            for link in reading.in_bullet.links
         )
         defects = reading.described.defects if reading.described else ()
-        return replace(reading.seen, links=tuple(links), defects=defects)
+        return replace(reading.in_bullet, links=tuple(links), defects=defects)
 
     def take(self, reading: Reading) -> None:
         awake = p.ACTIVATION_STATE_DISABLE_SLEEPING  # A body that falls asleep loses its speed.
         p.changeDynamics(self._body, -1, activationState=awake, physicsClientId=self._client)
         self._taken = dict(zip(reading.joint_indices, self.robot(reading).movable, strict=True))
-        for (index, joint), reported in zip(self._taken.items(), reading.seen.movable, strict=True):
+        for (index, joint), reported in zip(self._taken.items(), reading.in_bullet.movable, strict=True):
             self._set(index, joint, damping=0.0, lower=-math.inf, upper=math.inf)
             if _limited(reported) and not _limited(joint):
                 self._unenforced.add(index)

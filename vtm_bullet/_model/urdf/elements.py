@@ -26,6 +26,17 @@ TEXT = "#text"
 XACRO_ADVICE = "That is xacro. Give the file a name that ends in .xacro to have it expanded."
 
 
+class ElementError(InputError):
+    """Something is wrong with the element at `place`."""
+
+    def __init__(self, place: str, problem: str) -> None:
+        super().__init__(place, problem)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
 @dataclass(eq=False)
 class Element:
     """An XML element. `place` is "file:line", the start of every message about it."""
@@ -35,9 +46,9 @@ class Element:
     place: str
     children: list[Element] = field(default_factory=list)
 
-    def error(self, problem: str) -> InputError:
+    def error(self, problem: str) -> ElementError:
         """Return an error that points at this element."""
-        return InputError(f"{self.place}: {problem}")
+        return ElementError(self.place, problem)
 
     def walk(self) -> Iterator[Element]:
         """Yield this element and all inside it."""
@@ -53,7 +64,7 @@ class Element:
         """Return the child with this tag, if there is one. A second must say the same."""
         found = self.all(tag)
         for other in found[1:]:
-            if other._content() != found[0]._content():
+            if other.content() != found[0].content():
                 raise other.error(f"<{self.tag}> has a second <{tag}> that differs from the first. Keep one.")
         return found[0] if found else None
 
@@ -70,9 +81,9 @@ class Element:
         if not value.strip():
             raise self.error(f'<{self.tag}> has no {name}. Add {name}="...".')
         if len(value) > MAX_TEXT:
-            raise self._bad(name, f"The limit is {MAX_TEXT} characters.")
+            raise self.bad(name, f"The limit is {MAX_TEXT} characters.")
         if "${" in value or ("$(" in value and name != "filename"):
-            raise self._bad(name, XACRO_ADVICE)
+            raise self.bad(name, XACRO_ADVICE)
         return value
 
     def numbers(self, name: str, count: int, *, unbounded: bool = False) -> tuple[float, ...]:
@@ -80,14 +91,14 @@ class Element:
         # A comma before a space can only be a separator; any other may be a decimal comma.
         words = re.sub(r",\s", " ", self.text(name)).split()
         if any("," in word for word in words):
-            raise self._bad(name, "Write decimals with a point, and put spaces between numbers.")
+            raise self.bad(name, "Write decimals with a point, and put spaces between numbers.")
         if not all(_NUMBER.fullmatch(word) or (unbounded and _INFINITY.fullmatch(word)) for word in words):
-            raise self._bad(name, "Give plain numbers, in metres, kilograms and radians.")
+            raise self.bad(name, "Give plain numbers, in metres, kilograms and radians.")
         if len(words) != count:
-            raise self._bad(name, f"Give {count} numbers." if count > 1 else "Give one number.")
+            raise self.bad(name, f"Give {count} numbers." if count > 1 else "Give one number.")
         result = tuple(map(float, words))
         if not unbounded and max(map(abs, result)) > MAX_MAGNITUDE:
-            raise self._bad(name, f"Give numbers below {MAX_MAGNITUDE:g}.")
+            raise self.bad(name, f"Give numbers below {MAX_MAGNITUDE:g}.")
         return tuple(x if abs(x) <= MAX_MAGNITUDE else math.copysign(math.inf, x) for x in result)
 
     def number(self, name: str, default: float | None = None, *, unbounded: bool = False) -> float:
@@ -114,16 +125,17 @@ class Element:
 
         quaternion = origin.numbers("quat_xyzw", 4)
         if "rpy" in origin.attributes or abs(math.hypot(*quaternion) - 1) > 0.02:
-            raise origin._bad("quat_xyzw", "Give either a unit quaternion or rpy.")
+            raise origin.bad("quat_xyzw", "Give either a unit quaternion or rpy.")
         return origin.vector("xyz", ORIGIN), as_matrix(Rotation.from_quat(quaternion).as_matrix())
 
-    def _bad(self, name: str, advice: str) -> InputError:
+    def bad(self, name: str, advice: str) -> ElementError:
+        """Return an error that quotes an attribute."""
         value = self.attributes[name]
         shown = value if len(value) <= 80 else f"{value[:77]}..."
         return self.error(f'<{self.tag}> has {name}="{shown}". {advice}')
 
-    def _content(self) -> tuple[object, ...]:
-        return self.tag, self.attributes, [child._content() for child in self.children]
+    def content(self) -> tuple[object, ...]:
+        return self.tag, self.attributes, [child.content() for child in self.children]
 
 
 def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> Matrix:

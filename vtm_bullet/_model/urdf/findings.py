@@ -12,24 +12,26 @@ class Findings:
     def __init__(self) -> None:
         self._places: dict[str, str] = {}
         self._subjects: dict[str, dict[str, None]] = {}
-        self._forbidding: set[str] = set()
+        self._costs: dict[str, str] = {}
 
-    def add(self, element: Element, message: str, subject: str, *, forbids_run: bool = False) -> None:
-        """Note that `message` holds for `subject`, which the file describes at `element`."""
+    def add(self, element: Element, message: str, subject: str, *, costs: str = "") -> None:
+        """Note that `message` holds for `subject`, which the file describes at `element`.
+
+        `costs` is what is lost by it: "the run", "collision mesh" or "visual mesh".
+        """
         self._places.setdefault(message, element.place)
         self._subjects.setdefault(message, {})[subject] = None
-        if forbids_run:
-            self._forbidding.add(message)
+        if costs:
+            self._costs[message] = costs
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """Every finding, each at the line where it first occurs."""
         return tuple(map(self._sentence, self._places))
 
-    @property
-    def defects(self) -> tuple[str, ...]:
-        """The findings that forbid a run."""
-        return tuple(self._sentence(message) for message in self._places if message in self._forbidding)
+    def costing(self, lost: str) -> tuple[str, ...]:
+        """Return the findings by which that is lost."""
+        return tuple(self._sentence(message) for message in self._places if self._costs.get(message) == lost)
 
     def _sentence(self, message: str) -> str:
         return f"{self._places[message]}: {message.format(listed(list(self._subjects[message])))}"

@@ -107,5 +107,5 @@ def _with_dynamics(joint: Joint, element: Element, findings: Findings) -> Joint:
     damping, friction = dynamics.number("damping", 0.0), dynamics.number("friction", 0.0)
     if min(damping, friction) < 0:
         message = "the damping or friction of {} is negative, which would add energy. Give 0 or more."
-        findings.add(dynamics, message, f'"{joint.name}"', forbids_run=True)
+        findings.add(dynamics, message, f'"{joint.name}"', costs="the run")
     return replace(joint, damping=damping, friction=friction)

@@ -46,7 +46,7 @@ def check_masses(elements: Mapping[str, Element], links: Sequence[Link], finding
             message = _NO_MASS
         if message:
             element = elements[link.name].optional("inertial") or elements[link.name]
-            findings.add(element, message, f'"{link.name}"', forbids_run=link.mass < 0)
+            findings.add(element, message, f'"{link.name}"', costs="the run" if link.mass < 0 else "")
 
 
 def _fault(link: Link) -> str | None:

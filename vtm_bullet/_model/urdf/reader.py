@@ -51,7 +51,8 @@ def read_urdf(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Rob
     _check_mimics(robot, links, findings)
     check_units(robot, findings)
     name = _name(robot) if robot.attributes.get("name", "").strip() else path.stem
-    return Robot(name, links, path.absolute(), findings.warnings, findings.defects, tuple(packages.given))
+    defects, lost = findings.costing("the run"), findings.costing("collision mesh")
+    return Robot(name, links, path.absolute(), findings.warnings, defects, tuple(packages.given), lost)
 
 
 def _locate(source: PathLike) -> Path:
@@ -156,11 +157,11 @@ def _check_mimics(robot: Element, links: Sequence[Link], findings: Findings) -> 
         subject, tag = f'"{joint.name}" mimics "{joint.mimic.joint}"', element.required("mimic")
         if joint.mimic.joint not in movable:
             message = "a <mimic> names no movable joint: {}. Correct the name, or delete the tag."
-            findings.add(tag, message, subject, forbids_run=True)
+            findings.add(tag, message, subject, costs="the run")
         leader, seen = joint, set()
         while leader.mimic and leader.mimic.joint in movable and leader.name not in seen:
             seen.add(leader.name)
             leader = movable[leader.mimic.joint]
         if leader is joint and seen:
             message = "<mimic> tags form a circle: {}. Delete the tag of the joint that leads."
-            findings.add(tag, message, subject, forbids_run=True)
+            findings.add(tag, message, subject, costs="the run")

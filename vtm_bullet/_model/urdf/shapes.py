@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._common.errors import InputError
 from ..parts import Shape
-from .elements import Element
+from .elements import Element, ElementError
 from .findings import Findings
 from .packages import ADVICE, Packages
 
@@ -42,10 +41,9 @@ class ShapeReader:
                     shapes.append(
                         replace(shape, position=position, rotation=rotation, color=self._color(element))
                     )
-            except InputError as error:
-                cause = str(error).partition(": <")[2]
+            except ElementError as error:
                 message = f"{tag} shapes cannot be read, and are left out{_EFFECT[tag]}: {{}}"
-                self._findings.add(element, message, f'"{link.text("name")}" (<{cause})')
+                self._findings.add(element, message, f'"{link.text("name")}" ({error.problem})')
         return tuple(shapes)
 
     def _geometry(self, element: Element) -> Shape | None:
@@ -71,13 +69,13 @@ class ShapeReader:
         uniform = len(mesh.attributes.get("scale", "").split()) == 1
         scale = (mesh.number("scale"),) * 3 if uniform else mesh.vector("scale", (1.0, 1.0, 1.0))
         path = self._packages.file(address)
-        effect = _EFFECT[element.tag]
+        effect, lost = _EFFECT[element.tag], f"{element.tag} mesh"
         if path is None:
-            self._findings.add(mesh, _NOT_FOUND.format(kind=element.tag, effect=effect), address)
+            self._findings.add(mesh, _NOT_FOUND.format(kind=element.tag, effect=effect), address, costs=lost)
             return None
         if path.suffix.lower() not in MESH_FORMATS:
             message = f"PyBullet cannot read these {element.tag} meshes, which are left out{effect}: {{}}. "
-            self._findings.add(mesh, message + "Convert them to STL, OBJ or DAE.", address)
+            self._findings.add(mesh, message + "Convert them to STL, OBJ or DAE.", address, costs=lost)
             return None
         return Shape("mesh", scale, mesh=path, concave="concave" in element.attributes)
 
@@ -87,7 +85,7 @@ class ShapeReader:
             if color is not None:
                 try:
                     red, green, blue, alpha = (min(max(x, 0.0), 1.0) for x in color.numbers("rgba", 4))
-                except InputError:
+                except ElementError:
                     message = "the colours of {} are ignored. Give rgba as four numbers from 0 to 1."
                     self._findings.add(color, message, f'"{material.attributes.get("name", "")}"')
                     return None

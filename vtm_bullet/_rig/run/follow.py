@@ -73,7 +73,7 @@ class Follower:
         mechanism, text = self._mechanism, ""
         if not self._stopped:
             text += f" The result ends at {mechanism.time:g} s, before the simulated stop does."
-        if np.abs(mechanism.s.push[BASE_V : mechanism.s.columns]).max(initial=0.0) > _NO_FORCE:
+        if np.abs(mechanism.s.external_force[BASE_V : mechanism.s.columns]).max(initial=0.0) > _NO_FORCE:
             text += " Forces from PyBullet, such as your own torques and motors, were not cut."
         return text
 

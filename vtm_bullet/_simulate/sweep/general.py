@@ -6,35 +6,58 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..._common.errors import InputError, SimulationError
+from ..._common.errors import Error, InputError, SimulationError
 from ..._common.values import Array
 from ..._mechanism.timeline import tick
 from ..._scenario.result import BASE_COLUMNS, Result
 from ..._scenario.scenario import Scenario
 from .job import Job
-from .stops import Stops
+from .stops import Stops, blank_stops, set_apart
 from .tool import tool_points
 
 # Slower than this [rad/s, or m/s] is rounding error in a joint that is held.
 STILL = 1e-9
 
 
+class StopError(Error):
+    """The stop of this `number` has a `problem`."""
+
+    def __init__(self, number: int, problem: str) -> None:
+        super().__init__(number, problem)
+        self.number, self.problem = number, problem
+
+    def __str__(self) -> str:
+        return f"Stop {self.number}: {self.problem}"
+
+
+class RefusedStop(StopError, InputError):
+    """Its inputs are wrong."""
+
+
+class FailedStop(StopError, SimulationError):
+    """Its motion cannot be followed."""
+
+
+def failed_stop(error: Exception) -> tuple[int, str] | None:
+    """Return which stop of a sweep an error is about, and its problem."""
+    return (error.number, error.problem) if isinstance(error, StopError) else None
+
+
 def run_stops(jobs: Mapping[int, Job]) -> Stops:
     """Return the summaries of jobs of one stop each. Their keys name them in an error."""
     from ..run import simulate  # Imports numba, which a specialised sweep does without.
 
-    stops = Stops._blank(next(iter(jobs.values())).scenario, len(jobs), np.float64)
+    stops = blank_stops(next(iter(jobs.values())).scenario, len(jobs), np.float64)
     for k, (number, job) in enumerate(jobs.items()):
         try:
             scenario = job.variant(0)
             result = simulate(scenario, engine="standalone", until_rest=True)
         except (InputError, SimulationError) as error:
-            kind = InputError if isinstance(error, InputError) else SimulationError
-            raise kind(f"Stop {number}: {error}") from None
+            raise (RefusedStop if isinstance(error, InputError) else FailedStop)(number, str(error)) from None
         if any(event.kind == "limit" for event in result.events):
-            stops._set_apart(k, "limit")
+            set_apart(stops, k, "limit")
         elif result.rest_time is None:
-            stops._set_apart(k, "moving")
+            set_apart(stops, k, "moving")
         else:
             _summarise(scenario, result, k, stops)
     return stops

@@ -56,37 +56,40 @@ class Stops:
         counts = ", ".join(f"{np.count_nonzero(self.status == status)} {status}" for status in STATUSES)
         return f"<Stops: {counts}>"
 
-    @classmethod
-    def _blank(cls, scenario: Scenario, count: int, precision: DTypeLike) -> Stops:
-        """Return room for `count` stops; all but pose and time are kept in `precision`."""
-        n = len(scenario.model.joints)
-        return cls(
-            joints=scenario.model.joints,
-            status=np.empty(count, dtype=np.array(STATUSES).dtype),
-            position=np.empty((count, n)),
-            stop_time=np.empty(count),
-            joint_stop_time=np.empty((count, n), precision),
-            joint_travel=np.empty((count, n), precision),
-            tool_travel=np.empty(count, precision),
-            tool_displacement=np.empty(count, precision),
-            peak_torque=np.empty((count, n), precision),
-            absorbed={name: np.empty(count, precision) for name in scenario.switches},
-        )
 
-    def _magnitudes(self) -> Iterator[Floats]:
-        yield from (self.stop_time, self.joint_stop_time, self.joint_travel, self.peak_torque)
-        yield from (self.tool_travel, self.tool_displacement)
-        yield from (self.absorbed[name] for name in sorted(self.absorbed))
+def blank_stops(scenario: Scenario, count: int, precision: DTypeLike) -> Stops:
+    """Return room for `count` stops; all but pose and time are kept in `precision`."""
+    n = len(scenario.model.joints)
+    return Stops(
+        joints=scenario.model.joints,
+        status=np.empty(count, dtype=np.array(STATUSES).dtype),
+        position=np.empty((count, n)),
+        stop_time=np.empty(count),
+        joint_stop_time=np.empty((count, n), precision),
+        joint_travel=np.empty((count, n), precision),
+        tool_travel=np.empty(count, precision),
+        tool_displacement=np.empty(count, precision),
+        peak_torque=np.empty((count, n), precision),
+        absorbed={name: np.empty(count, precision) for name in scenario.switches},
+    )
 
-    def _take(self, rows: Sequence[int], part: Stops) -> None:
-        """Copy another's stops into these rows."""
-        index = list(rows)
-        self.status[index], self.position[index] = part.status, part.position
-        for table, source in zip(self._magnitudes(), part._magnitudes(), strict=True):
-            table[index] = source
 
-    def _set_apart(self, rows: Any, status: str) -> None:
-        """Give these stops a status other than "rest", and no figures."""
-        self.status[rows], self.position[rows] = status, np.nan
-        for table in self._magnitudes():
-            table[rows] = np.inf
+def _magnitudes(stops: Stops) -> Iterator[Floats]:
+    yield from (stops.stop_time, stops.joint_stop_time, stops.joint_travel, stops.peak_torque)
+    yield from (stops.tool_travel, stops.tool_displacement)
+    yield from (stops.absorbed[name] for name in sorted(stops.absorbed))
+
+
+def copy_stops(stops: Stops, rows: Sequence[int], part: Stops) -> None:
+    """Copy another's stops into these rows."""
+    index = list(rows)
+    stops.status[index], stops.position[index] = part.status, part.position
+    for table, source in zip(_magnitudes(stops), _magnitudes(part), strict=True):
+        table[index] = source
+
+
+def set_apart(stops: Stops, rows: Any, status: str) -> None:
+    """Give these stops a status other than "rest", and no figures."""
+    stops.status[rows], stops.position[rows] = status, np.nan
+    for table in _magnitudes(stops):
+        table[rows] = np.inf

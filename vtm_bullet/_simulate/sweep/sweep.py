@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,13 +10,16 @@ from numpy.typing import ArrayLike
 
 from ..._common import values
 from ..._scenario.scenario import Scenario
-from .fast import runner as fast
+from .fast.coverage import unmodelled
 from .job import Job, alike
 from .stops import Stops as Stops
+from .stops import blank_stops
 from .workers import core_count, run_general, run_specialised
 
 # Fewer stops than this do not wait the second that it takes to compile for their robot.
 SMALL_JOB = 8
+
+log = logging.getLogger(__name__)
 
 ByName = Mapping[str, ArrayLike] | None
 
@@ -78,13 +82,21 @@ def sweep(
         values.flag(specialize, "specialize")
     if isinstance(scenario, list | tuple):
         jobs = [Job(each, 1, {}) for each in alike(scenario, given)]
-        stops = Stops._blank(jobs[0].scenario, len(jobs), np.float64)
+        stops = blank_stops(jobs[0].scenario, len(jobs), np.float64)
         run_general(jobs.__getitem__, range(len(jobs)), stops, cores, show)
         return stops
     job = Job.checked(scenario, **given)
-    special = (job.count >= SMALL_JOB if specialize is None else specialize) and fast.models(job.scenario)
+    wanted = job.count >= SMALL_JOB if specialize is None else specialize
+    obstacles = (
+        unmodelled(job.scenario) if wanted else ["a small job" if specialize is None else "specialize=False"]
+    )
+    special = not obstacles
+    path = "fast path" if special else f"general path, for {', '.join(obstacles)}"
+    log.info("%d stops take the %s; cores: %d.", job.count, path, cores)
     # Single precision holds the digits that the lesser summaries have, and a million stops in 200 MB.
-    stops = Stops._blank(job.scenario, job.count, np.float32 if special else np.float64)
+    stops = blank_stops(job.scenario, job.count, np.float32 if special else np.float64)
     left = run_specialised(job, stops, cores, show) if special else range(job.count)
+    if special and left:
+        log.info("%d of them are handed over to the general path.", len(left))
     run_general(job.alone, left, stops, cores, show)
     return stops

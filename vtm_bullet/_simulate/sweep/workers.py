@@ -18,7 +18,7 @@ from ..._common.progress import progress_bar
 from .fast.runner import Specialised
 from .general import run_stops
 from .job import Job
-from .stops import Stops
+from .stops import Stops, copy_stops
 
 # Stops in one call of the compiled code: enough to keep its lanes full, few enough to stay in cache.
 LEAST_CHUNK, MOST_CHUNK = 64, 2048
@@ -70,7 +70,7 @@ def run_general(
         )
     with progress_bar(len(rows), "Stops, one by one", unit=" stops", show=show) as bar:
         for chunk, part in zip(chunks, results, strict=True):
-            stops._take(chunk, part)
+            copy_stops(stops, chunk, part)
             bar.update(len(chunk))
 
 

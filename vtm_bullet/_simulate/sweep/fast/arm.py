@@ -13,6 +13,7 @@ from ...._model.lumping import Frame
 from ...._model.model import robot_of
 from ...._model.parts import IDENTITY
 from ...._physics.dynamics import BASE_Q, BASE_V, body_axes, dynamics, kinematics
+from ...._physics.joint_laws import LAW_PARAMETERS, passive_torque
 from ...._physics.tree import Tree, interpreted
 from ...._physics.vectors import ZERO, Axes, add, cross, dot, get, rotate
 from ...._scenario.scenario import Scenario, tool_link
@@ -25,7 +26,7 @@ START, END, SLOPE = range(3)
 
 
 @dataclass(frozen=True)
-class Arm:
+class CompiledArm:
     """A fixed-base tree. Its last body is the payload, on a sliding joint that stays at zero."""
 
     tree: Tree
@@ -35,7 +36,7 @@ class Arm:
     curve_corners: int
 
     @classmethod
-    def of(cls, scenario: Scenario, *, drive_ramps: int, curve_corners: int) -> Arm:
+    def of(cls, scenario: Scenario, *, drive_ramps: int, curve_corners: int) -> CompiledArm:
         """Return the part of a scenario that is compiled."""
         robot, payload = robot_of(scenario.model), scenario.payload
         tool = robot.frame(tool_link(scenario))
@@ -61,7 +62,7 @@ class Arm:
             **dict.fromkeys(("duration", "tolerance", "payload_mass"), ()),
             **dict.fromkeys(("gravity", "tool_point", "payload_center"), (3,)),
             **dict.fromkeys(("payload_moments", "payload_products"), (0 if self.point_payload else 3,)),
-            **dict.fromkeys(("start", "lower", "upper", "rotor_inertia", "damping", "friction"), (n,)),
+            **dict.fromkeys(("start", "lower", "upper", "rotor_inertia", *LAW_PARAMETERS), (n,)),
             **dict.fromkeys(("torque", "holding_torque", "first_drive"), (n,)),
             "brake_ramp": (n, 3),
             "drive_ramp": (n, ramps, 3),
@@ -72,7 +73,7 @@ class Arm:
         }
 
     def evaluate(self, m: Any) -> None:
-        """Fill `M`, `bias` (with damping), `tool` and `tool_velocity` at `stage_q` and `stage_v`.
+        """Fill `M`, `bias` (less the joints' own torque), `tool` and `tool_velocity` at `stage_q` and `stage_v`.
 
         Where one joint carries all others, the work is done in the axes that its body has at that instant.
         That joint's angle then enters through gravity alone, which saves a third of the arithmetic.
@@ -94,7 +95,7 @@ class Arm:
         dynamics(s)
         lower = np.tril_indices(self.n)
         m.M[lower] = s.M[BASE_V:, BASE_V:][lower]
-        m.bias = s.bias[BASE_V:-1] + m.damping * m.stage_v
+        m.bias = s.bias[BASE_V:-1] - passive_torque(m, ..., m.stage_q, m.stage_v)
 
 
 def _with_payload(tree: Tree, frame: Frame) -> Tree:

@@ -16,6 +16,7 @@ import numpy as np
 
 from ...._lanes.assembly import Fields
 from ...._lanes.tracing import Symbol, either, least, most, polynomial, where
+from ...._physics.joint_laws import friction_capacity, friction_torque, ramp, sliding_torque
 from .arm import END, SLOPE, START
 
 # A held joint slips once its load is this far beyond its capacity: first as an acceleration [rad/s²], then
@@ -29,7 +30,7 @@ BOUNDLESS = 1e100
 
 
 def scratch(n: int) -> Fields:
-    """Return the fields that these blocks and `Arm.evaluate` use."""
+    """Return the fields that these blocks and `CompiledArm.evaluate` use."""
     return {
         **dict.fromkeys(("stage_time", "horizon", "last_change", "pivots"), ()),
         **dict.fromkeys(("tool", "tool_velocity"), (3,)),
@@ -49,11 +50,11 @@ def is_held(m: Any, i: int) -> Symbol:
     return abs(m.direction[i]) <= 0.0
 
 
-def _line(ramp: Any, time: Symbol) -> Any:
+def _line(knots: Any, time: Symbol) -> Any:
     """Return a ramp's value and slope just after `time`."""
-    ended = time >= ramp[END]
-    slope = where((time >= ramp[START]) & ~ended, ramp[SLOPE], 0.0)
-    return np.array([where(ended, 1.0, slope * (time - ramp[START])), slope])
+    ended = time >= knots[END]
+    slope = where((time >= knots[START]) & ~ended, knots[SLOPE], 0.0)
+    return np.array([where(ended, 1.0, ramp(0.0, slope, time - knots[START])), slope])
 
 
 def _choose_band(m: Any, i: int) -> None:
@@ -68,16 +69,18 @@ def _choose_band(m: Any, i: int) -> None:
 
 def brake_torque(m: Any, time: Any, v: Any) -> Any:
     """Return what each brake (n,) gives while it slides at the speeds `v`, at `time` into the step."""
-    torque = polynomial(m.braking.T, time)
-    return torque * polynomial(m.curve.T, m.direction * v) if m.curve_corner.size else torque
+    torque = ramp(m.braking[:, 0], m.braking[:, 1], time)
+    if not m.curve_corner.size:
+        return torque
+    return sliding_torque(torque, m.curve[:, 0], m.curve[:, 1], m.direction * v)
 
 
 def begin(m: Any) -> None:
     """Fill the lines of the coming step, and its `horizon`: the time at which one of them bends."""
-    for i, ramp in enumerate(m.brake_ramp):
-        closed = _line(ramp, m.time)
+    for i, rise in enumerate(m.brake_ramp):
+        closed = _line(rise, m.time)
         m.braking[i] = closed * m.torque[i]
-        m.holding[i] = closed * m.holding_torque[i] + [m.friction[i], 0.0]
+        m.holding[i] = closed * m.holding_torque[i] + [friction_capacity(m, i), 0.0]
         _choose_band(m, i)
         m.drive[i] = m.first_drive[i], 0.0
         for change, each in zip(m.drive_change[i], m.drive_ramp[i], strict=True):
@@ -97,7 +100,7 @@ def _solve(m: Any, drive: Any, capacity: Any) -> Symbol:
     """
     n = len(m.a)
     left, L = m.M.copy(), np.zeros_like(m.M)
-    force = drive - m.bias - m.direction * capacity
+    force = drive - m.bias + friction_torque(capacity, m.direction)
     for k in range(n):
         inverse = abs(m.direction[k]) / left[k, k]
         m.a[k] = force[k] * inverse
@@ -114,11 +117,12 @@ def _solve(m: Any, drive: Any, capacity: Any) -> Symbol:
 
 
 def accelerate(m: Any) -> None:
-    """Fill `a` and `reaction` at `stage_time` into the step, after `Arm.evaluate`."""
-    _solve(m, polynomial(m.drive.T, m.stage_time), brake_torque(m, m.stage_time, m.stage_v) + m.friction)
+    """Fill `a` and `reaction` at `stage_time` into the step, after `CompiledArm.evaluate`."""
+    capacity = brake_torque(m, m.stage_time, m.stage_v) + friction_capacity(m, ...)
+    _solve(m, polynomial(m.drive.T, m.stage_time), capacity)
 
 
-def settle(m: Any) -> Symbol:
+def pivot(m: Any) -> Symbol:
     """Take one pivot towards the directions of the resting joints, and return whether more are needed.
 
     This is the box-constrained problem, solved by always changing the first joint that breaks its
@@ -126,7 +130,7 @@ def settle(m: Any) -> Symbol:
     `broken`, which leaves them their sliding torques, and it is solved again.
     """
     joints = range(len(m.a))
-    sliding = brake_torque(m, 0.0, m.v) + m.friction
+    sliding = brake_torque(m, 0.0, m.v) + friction_capacity(m, ...)
     resting = [abs(speed) <= 0.0 for speed in m.v]
     bound = np.array([where(resting[i] & (m.broken[i] <= 0.0), m.holding[i, 0], sliding[i]) for i in joints])
     singular = _solve(m, m.drive[:, 0], bound)

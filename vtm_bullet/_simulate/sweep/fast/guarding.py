@@ -18,7 +18,7 @@ from .braking import is_held
 
 # A moving joint has stopped once its speed is this far beyond zero [rad/s, or m/s].
 SPEED_SLACK = 1e-10
-# A guard has fired below this; `settle` leaves none below 0.75.
+# A guard has fired below this; `pivot` leaves none below 0.75.
 FIRED = 0.5
 # A search that takes longer ends the step where it has got to, which is safe.
 MAX_ADVANCES = 24

@@ -1,4 +1,4 @@
-"""The specialised path: which scenarios it models, and the rows that go in and out of its code."""
+"""The rows that go in and out of the fast path's code."""
 
 from __future__ import annotations
 
@@ -9,73 +9,27 @@ import numpy as np
 from ...._common.values import Array
 from ...._lanes.assembly import assemble, blank_memory
 from ...._lanes.machine_code import machine_code
-from ...._model.drives import Drive, TorqueTable, Track
+from ...._model.drives import TorqueTable
 from ...._model.model import robot_of
 from ...._model.start import SLACK
-from ...._model.switches import Brake, is_friction_brake
+from ...._model.switches import Brake
+from ...._physics.joint_laws import curve_lines
 from ...._physics.vectors import quaternion_axes
-from ...._scenario.scenario import Scenario, equipped_robot, tool_link
+from ...._scenario.scenario import equipped_robot, tool_link
 from ..job import JOINT_FIGURES, Job
-from ..stops import Stops
+from ..stops import Stops, set_apart
 from . import stepping
-from .arm import END, SLOPE, START, Arm
+from .arm import END, SLOPE, START, CompiledArm
 from .braking import BOUNDLESS
+from .coverage import drive_ramps, is_modelled, used_switches
 
 # The error allowed in one step [rad/s] at a scenario's `step` of 1 ms or more. Below that it falls with
 # the fourth power, as the general path's error does.
 TOLERANCE, FINEST_TOLERANCE, USUAL_STEP = 1e-7, 1e-12, 1e-3
-# The code grows with the cube of the joints' number.
-MAX_JOINTS = 16
-MAX_DRIVE_RAMPS = 4
 FADED = 1e-6  # rad/s, or m/s
 
 
-def models(scenario: Scenario) -> bool:
-    """Return whether the specialised code models everything in a scenario."""
-    robot, brakes = equipped_robot(scenario), _used_switches(scenario)
-    asked = [command.switch for command in scenario.commands]
-    return (
-        not scenario.base.floating
-        and scenario.ground is None
-        and not robot.defects
-        and 0 < len(robot.joint_names) <= MAX_JOINTS
-        and not any(joint.mimic for joint in robot.movable)
-        and all(
-            is_friction_brake(each) or (isinstance(each, Brake) and each.engaged) for each in brakes.values()
-        )
-        and len({brake.joint for brake in brakes.values()}) == len(brakes)
-        and all(command.action == "engage" and command.when is None for command in scenario.commands)
-        and len(set(asked)) == len(asked)
-        and all(map(_is_plain, scenario.drives.values()))
-    )
-
-
-def _used_switches(scenario: Scenario) -> dict[str, Any]:
-    asked = {command.switch for command in scenario.commands}
-    return {name: switch for name, switch in scenario.switches.items() if switch.engaged or name in asked}
-
-
-def _is_plain(drive: Drive) -> bool:
-    if isinstance(drive, TorqueTable):
-        return drive.interpolation == "linear" and len(_drive_ramps(drive)) <= MAX_DRIVE_RAMPS
-    return not isinstance(drive, Track)
-
-
-def _drive_ramps(drive: Drive) -> list[tuple[float, float, float]]:
-    """Return the start, end and size of each change in a drive's torque."""
-    if not isinstance(drive, TorqueTable):
-        return []
-    changes = zip(drive.times, drive.times[1:], np.diff(drive.torques), strict=False)
-    return [change for change in changes if change[2]]
-
-
-def _curve_lines(brake: Brake) -> tuple[Array, Array]:
-    """Return the speeds (k,) at which the lines of a brake's curve start, and their intercepts and slopes."""
-    speed, share = np.array(brake.speed_curve).T
-    slope = np.append(np.diff(share) / np.diff(speed), 0.0)
-    return np.append(0.0, speed), np.vstack(
-        [(share[0], 0.0), np.column_stack([share - slope * speed, slope])]
-    )
+models = is_modelled
 
 
 def _fill_ramp(ramp: Array, start: Any, end: Any) -> None:
@@ -85,16 +39,18 @@ def _fill_ramp(ramp: Array, start: Any, end: Any) -> None:
 
 
 class Specialised:
-    """Runs the stops of a job whose scenario `models` accepts. Threads may share it."""
+    """Runs the stops of a job whose scenario `is_modelled` accepts. Threads may share it."""
 
     def __init__(self, job: Job, *, announce: bool) -> None:
         scenario = job.scenario
-        ramps = max((len(_drive_ramps(drive)) for drive in scenario.drives.values()), default=0)
-        self.brakes: dict[str, Brake] = _used_switches(scenario)
+        ramps = max((len(drive_ramps(drive)) for drive in scenario.drives.values()), default=0)
+        self.brakes = {
+            name: each for name, each in used_switches(scenario).items() if isinstance(each, Brake)
+        }
         corners = max(
             (len(each.speed_curve) + 1 for each in self.brakes.values() if each.speed_curve), default=0
         )
-        arm = Arm.of(scenario, drive_ramps=ramps, curve_corners=corners)
+        arm = CompiledArm.of(scenario, drive_ramps=ramps, curve_corners=corners)
         row, scratch = stepping.row_fields(arm), stepping.scratch_fields(arm.n)
         self.job, self.arm, self.fields = job, arm, {**row, **scratch}
         self.code = machine_code(
@@ -140,7 +96,7 @@ class Specialised:
         for joint, drive in scenario.drives.items():
             i = robot.joint_names.index(joint)
             table["first_drive"][:, i] = drive.torques[0] if isinstance(drive, TorqueTable) else drive
-            for k, (start, end, change) in enumerate(_drive_ramps(drive)):
+            for k, (start, end, change) in enumerate(drive_ramps(drive)):
                 _fill_ramp(table["drive_ramp"][:, i, k], start, end)
                 table["drive_change"][:, i, k] = change
         table["curve_corner"] = BOUNDLESS
@@ -150,7 +106,9 @@ class Specialised:
                 table["holding_torque"][:, i] = BOUNDLESS
             if brake.speed_curve:
                 used = slice(len(brake.speed_curve) + 1)
-                table["curve_corner"][:, i, used], table["curve_line"][:, i, used] = _curve_lines(brake)
+                table["curve_corner"][:, i, used], table["curve_line"][:, i, used] = curve_lines(
+                    brake.speed_curve
+                )
 
     def _fill_own(self, table: Any, rows: slice) -> None:
         job, scenario = self.job, self.job.scenario
@@ -189,4 +147,4 @@ class Specialised:
             brake = self.brakes.get(name)
             energy[rows] = table["absorbed"][:, stops.joints.index(brake.joint)] if brake else 0.0
         for outcome, status in ((stepping.MOVING, "moving"), (stepping.LIMIT, "limit")):
-            stops._set_apart(rows.start + np.flatnonzero(table["outcome"] == outcome), status)
+            set_apart(stops, rows.start + np.flatnonzero(table["outcome"] == outcome), status)

@@ -14,7 +14,7 @@ import numpy as np
 from ...._lanes.assembly import Block, Fields
 from ...._lanes.tracing import either, least, most, polynomial, where
 from . import braking, guarding
-from .arm import Arm
+from .arm import CompiledArm
 from .braking import MAX_PIVOTS, is_held
 
 RUNNING, REST, MOVING, LIMIT, HANDED_OVER = range(5)
@@ -30,7 +30,7 @@ MAX_ROUNDS = 20_000
 GAUSS_NODES = 8
 
 
-def row_fields(arm: Arm) -> Fields:
+def row_fields(arm: CompiledArm) -> Fields:
     """Return what a lane keeps of its stop. All that is not an input, `q`, `v` or `direction` starts at 0."""
     summaries = ("joint_stop_time", "joint_travel", "peak_torque", "absorbed")
     return {
@@ -56,10 +56,10 @@ def scratch_fields(n: int) -> Fields:
     }
 
 
-def schedule(arm: Arm) -> list[Block]:
+def schedule(arm: CompiledArm) -> list[Block]:
     """Return the blocks of one round."""
     evaluate = arm.evaluate
-    blocks: list[Block] = [braking.begin, evaluate, braking.settle, _plan]
+    blocks: list[Block] = [braking.begin, evaluate, braking.pivot, _plan]
     for k in range(1, STAGES):
         blocks += [partial(_stage, k), evaluate, braking.accelerate]
     return [*blocks, _judge, guarding.advance, _summarise, _move]

@@ -1,0 +1,187 @@
+"""The fields on which kernels work, each declared once with its type, shape and unit.
+
+Units are those of a revolute joint; a prismatic one has metres and newtons. Vectors are in world axes and
+about the root's origin, unless a comment says otherwise.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Annotated, get_args, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._common.values import Array
+from .joint_laws import LAW_PARAMETERS, JointLaws
+
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+# After the array's type come the type of an entry and the shape, in which a word is a workspace's size.
+Triple = Annotated[Array, float, 3]
+PerBody = Annotated[Array, float, "bodies"]
+BodyVectors = Annotated[Array, float, "bodies", 3]
+PerColumn = Annotated[Array, float, "columns"]  # A joint's values go by its column of v.
+ColumnFlags = Annotated[Indices, int, "columns"]  # 0 or 1, since numba's records hold no arrays of bool.
+PerRow = Annotated[Array, float, "rows"]
+RowIndices = Annotated[Indices, int, "rows"]
+RowFlags = RowIndices
+RowVectors = Annotated[Array, float, "rows", 3]
+RowTable = Annotated[Array, float, "rows", "columns"]
+Square = Annotated[Array, float, "columns", "columns"]
+PerBrake = Annotated[Array, float, "brakes"]
+PerWatch = Annotated[Array, float, "watches"]
+
+
+class TreeWork:
+    """What `dynamics.py` and `rows.py` need. Run as Python, its numbers may also be arrays or symbols."""
+
+    bodies: int
+    columns: int  # of v, the base's six included
+    first: int  # the first column that can move: 0 if the base floats, else 6
+    gravity: Triple  # [m/s²]
+
+    parent: Annotated[Indices, int, "bodies"]
+    prismatic: Annotated[Indices, int, "bodies"]
+    mount: BodyVectors  # the body's origin at q = 0, in its parent's frame [m]
+    mount_x: BodyVectors  # and its three axes there
+    mount_y: BodyVectors
+    mount_z: BodyVectors
+    mass: PerBody  # [kg]
+    center: BodyVectors  # of mass, in the body's frame [m]
+    moments: BodyVectors  # xx, yy and zz about that centre, in the body's axes [kg·m²]
+    products: BodyVectors  # yz, xz and xy [kg·m²]
+    rotor: PerBody  # inertia added to the body's joint [kg·m²]
+
+    origin: BodyVectors  # [m]
+    x_axis: BodyVectors
+    y_axis: BodyVectors
+    z_axis: BodyVectors
+    slide: BodyVectors  # the joint's screw: velocity per unit of its speed [m]
+    turn: BodyVectors  # and angular velocity
+    linear: BodyVectors  # the body's twist [m/s]
+    angular: BodyVectors  # [rad/s]
+    linear_drift: BodyVectors  # that twist's rate when a = 0 [m/s²]
+    angular_drift: BodyVectors  # [rad/s²]
+
+    sum_mass: PerBody  # of the body and all that it carries [kg]
+    sum_lever: BodyVectors  # mass times centre [kg·m]
+    sum_moments: BodyVectors  # [kg·m²]
+    sum_products: BodyVectors  # [kg·m²]
+    sum_force: BodyVectors  # what their motion at a = 0 and their weight need [N]
+    sum_torque: BodyVectors  # [N·m]
+    bias: PerColumn  # [N·m]
+    M: Square  # the lower triangle [kg·m²]
+
+    row_column: RowIndices  # of a `JointRow`'s joint; 0 for a `BodyRow`
+    row_leader: RowIndices  # the column of the joint that it follows, or 0
+    row_ratio: PerRow
+    row_body: RowIndices  # This and the next seven are the members of a `BodyRow`.
+    row_other: RowIndices
+    row_point: RowVectors  # [m]
+    row_reach: RowVectors  # [m]
+    row_linear: RowVectors
+    row_angular: RowVectors
+    row_turns: RowFlags
+    row_holonomic: RowFlags
+    drift: PerRow  # in J a + drift = 0 [m/s², or rad/s²]
+    J: RowTable
+
+
+class Work(TreeWork, JointLaws):
+    """All that the integrator needs."""
+
+    time: float  # [s]
+    step: float  # between samples [s]
+    substep: float  # the next one to try [s]
+    tolerance: float  # the error allowed in a substep [rad]
+    rest_since: float  # [s]; -1 while something moves
+    evaluated: bool  # whether M, J and a belong to the present state
+    force_changed: bool  # whether `external_force` has changed since then
+    loops: bool  # whether an ideal row does more than lock one joint
+    damped: bool  # whether any joint has damping
+    stiff: bool  # whether that damping is treated implicitly
+    Y: Annotated[Array, float, "states", "state"]  # states and their rates: see `forces.py` and `steppers.py`
+    q: Annotated[Array, float, "positions"]  # at the last evaluation [rad]
+    v: PerColumn  # [rad/s]
+    a: PerColumn  # [rad/s²]
+    sample: Annotated[Array, float, "sample"]  # see `integrator._sample`
+    peak: PerColumn  # the greatest torque so far [N·m]
+
+    force: PerColumn  # all but that of the rows [N·m]
+    external_force: PerColumn  # what acted in PyBullet [N·m]
+    external_point: Triple  # where it acts on a floating base, in the root's frame [m]
+    outcome: PerColumn  # a velocity handed in: that after PyBullet's step, or one to move along [rad/s]
+    reaction: PerColumn  # of brakes, friction, locks and limits [N·m]
+    capacity: PerColumn  # the most that brakes and friction give [N·m]
+    direction: PerColumn  # of slip: ±1, or 0 where nothing rubs or the joint is held
+    stuck: ColumnFlags  # whether the holding torque counts, and not the sliding one
+    stop_below: PerColumn  # what the lower limit can carry: infinity where it is touched, else 0 [N·m]
+    stop_above: PerColumn  # [N·m]
+
+    drive: PerColumn  # [N·m]
+    driven: ColumnFlags  # whether `piece` is a torque, and not a reference
+    piece: Annotated[Array, float, "columns", "coefficients"]  # a polynomial in time − `piece_start`
+    piece_start: PerColumn  # [s]
+    bandwidth: PerColumn  # of a tracking drive [rad/s]
+    torque_limit: PerColumn  # [N·m]
+    wanted: PerColumn  # what that drive would give without its limit [N·m]
+    unsaturated: PerColumn  # 1 if that was within the limit at the last event, else -1
+
+    brakes: int
+    brake_column: Annotated[Indices, int, "brakes"]
+    brake_torque: PerBrake  # sliding [N·m]
+    brake_holding: PerBrake  # [N·m]
+    brake_level: PerBrake  # how far it has closed at `brake_start`, from 0 to 1
+    brake_rate: PerBrake  # how fast that rises [1/s]
+    brake_start: PerBrake  # [s]
+    curve_count: Annotated[Indices, int, "brakes"]  # how many `curve_lines` it has
+    curve_corner: Annotated[Array, float, "brakes", "lines"]  # [rad/s]
+    curve_line: Annotated[Array, float, "brakes", "lines", 2]  # intercept, and slope [s/rad]
+
+    ideal_end: int  # The four groups of rows end here: see `forces.py`.
+    tracking_start: int
+    tracking_end: int
+    rows: int
+    anchor: RowVectors  # the point that a row holds, in the other body's frame [m]; or a joint's position
+    anchor_x: RowVectors  # the attitude that it holds there
+    anchor_y: RowVectors
+    anchor_z: RowVectors
+
+    watches: int
+    watch_index: Annotated[Indices, int, "watches"]  # the entry of the state that is watched
+    watch_level: PerWatch  # its threshold, in its own unit
+    watch_gain: PerWatch  # ±1 over the slack at that threshold
+    guards: int
+    G: Annotated[Array, float, 3, "guards"]  # see `guards.py`
+
+    L: Square  # M = L Lᵀ, with its diagonal inverted
+    B: RowTable  # the rows of J L⁻ᵀ, made orthonormal
+    C: RowTable  # each row's share of each of those
+    rank: int  # how many there are
+    basis: Annotated[Indices, int, "columns"]  # their rows
+    order: RowIndices  # in which the rows were last chosen; -1 ends a group
+    used: RowFlags  # whether a row is in the basis
+    size: PerRow  # its squared length before that
+    along: PerColumn  # Lᵀ a along each basis vector
+    multiplier: PerRow  # λ [N·m, or N]
+    correction: PerColumn  # the least change of q or v that meets the rows [rad, or rad/s]
+    scratch: PerColumn  # holds nothing from one kernel to the next
+
+
+@cache
+def _declared(work: type) -> dict[str, tuple[type, tuple[str | int, ...]]]:
+    hints = get_type_hints(work, include_extras=True)
+    hints |= {name: PerColumn for name in LAW_PARAMETERS if name in hints}
+    return {
+        name: (args[1], args[2:]) if (args := get_args(hint)) else (hint, ()) for name, hint in hints.items()
+    }
+
+
+def layout(work: type, **sizes: int) -> dict[str, tuple[type, tuple[int, ...]]]:
+    """Return each field's type of entry and its shape, for a workspace of these sizes."""
+    return {
+        name: (kind, tuple(sizes[each] if isinstance(each, str) else each for each in shape))
+        for name, (kind, shape) in _declared(work).items()
+    }
