@@ -8,41 +8,35 @@ import threading
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
-from .._common.cache import cache_folder, source_hash
-from .._common.errors import InputError, warn
-from .._common.files import replacing
+from .._common.cache import CacheFile, source_hash
 from .._common.progress import waiting
 
+Run = Callable[[int, int, int], None]
 # ctypes lets other threads run during a call.
 SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
-DIGEST = hashlib.sha256().digest_size
 
 _lock = threading.Lock()
 # By file name: the function, and the engine that owns its memory.
-_loaded: dict[str, tuple[Any, Any]] = {}
+_loaded: dict[str, tuple[Run, object]] = {}
 
 
-def machine_code(key: str, assembly: Callable[[], str], *, announce: bool) -> Callable[[int, int, int], None]:
+def machine_code(key: str, assembly: Callable[[], str], *, announce: bool) -> Run:
     """Return the function `run` of `assembly()`. `key` holds all that it depends on but our own source."""
     with _lock:
         name = hashlib.sha256(f"{_build()} {key}".encode()).hexdigest()[:32] + ".sweep"
         if name not in _loaded:
-            path = cache_folder() / name
-            code = _read(path)
+            file = CacheFile(name, key)
+            code = file.read()
             if code is None:
-                with (
-                    waiting("Compiling the sweep for this robot; this happens once.")
-                    if announce
-                    else nullcontext()
-                ):
+                message = "Compiling the sweep for this robot; this happens once."
+                with waiting(message) if announce else nullcontext():
                     code = _compile(assembly())
-                _write(path, code)
+                file.write(code)
             _loaded[name] = _link(code)
         return _loaded[name][0]
 
@@ -75,33 +69,11 @@ def _module(assembly: str) -> Any:
 def _compile(assembly: str) -> bytes:
     module = _module(assembly)
     module.verify()
-    return _target().emit_object(module)
+    return bytes(_target().emit_object(module))
 
 
-def _link(code: bytes) -> tuple[Any, Any]:
+def _link(code: bytes) -> tuple[Run, object]:
     engine = llvm.create_mcjit_compiler(_module(""), _target())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return SIGNATURE(engine.get_function_address("run")), engine
-
-
-def _checksum(path: Path, code: bytes) -> bytes:
-    return hashlib.sha256(path.name.encode() + code).digest()
-
-
-def _read(path: Path) -> bytes | None:
-    """Return the cached code, unless it is missing or damaged."""
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return None
-    return content[DIGEST:] if content[:DIGEST] == _checksum(path, content[DIGEST:]) else None
-
-
-def _write(path: Path, code: bytes) -> None:
-    """Save the code. Two processes that do so at once each put a whole file in place."""
-    try:
-        with replacing(path) as scratch:
-            scratch.write_bytes(_checksum(path, code) + code)
-    except InputError:
-        warn(f"{path.parent} cannot be written, so each process compiles again. Set VTM_BULLET_CACHE.")

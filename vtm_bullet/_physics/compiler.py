@@ -6,10 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-from .._common.cache import source_hash
 from .._common.progress import waiting
 from .drift import correct_drift, displace
 from .integrator import advance, refresh
@@ -17,6 +15,7 @@ from .kernel import KERNELS
 from .recovery import place_like, recover
 from .steppers import NOW
 
+Call = Callable[[int, Any, Any, float], int]
 ADVANCE, REFRESH, RECOVER, PLACE_SEEN, CORRECT_DRIFT, DISPLACE = range(6)
 
 # No reference counts, no checks on division, and fused multiply-adds. No sum is reordered.
@@ -32,22 +31,22 @@ def announcing(message: str) -> Iterator[None]:
 
     with ExitStack() as stack:
 
-        class Announcer(event.Listener):
+        class Announcer(event.Listener):  # type: ignore[misc, unused-ignore]
             started = False
 
-            def on_start(self, _: Any) -> None:
+            def on_start(self, _: object) -> None:
                 if not self.started:
                     self.started = True
                     stack.enter_context(waiting(message))
 
-            def on_end(self, _: Any) -> None:
+            def on_end(self, _: object) -> None:
                 pass
 
         stack.enter_context(event.install_listener("numba:compile", Announcer()))
         yield
 
 
-def compiled(record: Any) -> Callable[[int, Any, Any, float], int]:
+def compiled(record: Any) -> Call:
     """Return `call(operation, data, seen, x)` for workspaces of the dtype `record`.
 
     All operations share one entry point, since numba optimises every callee again for each.
@@ -57,34 +56,34 @@ def compiled(record: Any) -> Callable[[int, Any, Any, float], int]:
 
 
 @cache
-def _compile(record: Any) -> Callable[[int, Any, Any, float], int]:
+def _compile(record: Any) -> Call:
     import numba
     from numba.extending import register_jitable
 
+    from .._common.jit import CachedFunction
+
     for function in KERNELS:
         register_jitable(**OPTIONS, no_cfunc_wrapper=True)(function)
-    key = source_hash(Path(__file__).parent)  # numba alone would miss an edit to a callee in another file.
-
-    def call(operation: int, data: Any, seen: Any, x: float) -> int:
-        _ = key  # numba keys its cache on what a function closes over.
-        s = data[0]
-        if operation == ADVANCE:
-            return advance(s, x)
-        if operation == RECOVER:
-            return int(recover(seen[0], s, x))
-        if operation == PLACE_SEEN:
-            place_like(seen[0], s)
-        elif operation == DISPLACE:
-            displace(s, s.Y[NOW], s.outcome[:], x)
-        else:
-            refresh(s)
-            if operation == CORRECT_DRIFT:
-                correct_drift(s, s.Y[NOW])
-        return 0
-
     workspace = numba.from_dtype(record)[::1]
     signature = numba.int64(numba.int64, workspace, workspace, numba.float64)
     with announcing("Compiling the integrator; this happens once and takes about half a minute."):
-        dispatcher = numba.njit(signature, cache=True, nogil=True, **OPTIONS)(call)
-    # The dispatcher would look up the types of the arguments at every step.
-    return dispatcher.get_overload(signature)
+        # The bare entry point, since the dispatcher would look up the types of the arguments at every step.
+        call: Call = CachedFunction(_operate, {"nogil": True, **OPTIONS}).compile(signature)
+    return call
+
+
+def _operate(operation: int, data: Any, seen: Any, x: float) -> int:
+    s = data[0]
+    if operation == ADVANCE:
+        return advance(s, x)
+    if operation == RECOVER:
+        return int(recover(seen[0], s, x))
+    if operation == PLACE_SEEN:
+        place_like(seen[0], s)
+    elif operation == DISPLACE:
+        displace(s, s.Y[NOW], s.outcome[:], x)
+    else:
+        refresh(s)
+        if operation == CORRECT_DRIFT:
+            correct_drift(s, s.Y[NOW])
+    return 0
