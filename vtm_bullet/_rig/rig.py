@@ -9,18 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._common import values
-from .._common.errors import FieldError, InputError, choices
+from .._common.errors import FieldError, InputError
 from .._common.files import PathLike
+from .._formats.checked import declared
 from .._scenario.result import Result
 from .firmware.link import FirmwareLink
 from .firmware.session import Session
 from .line import Line, MockLine, SerialLine
 from .link import Link
 from .mock.device import MockDevice
-from .rig_file import LONGEST_LEASE, SHORTEST_LEASE, read_rig
-from .settings import MOCK, MODES, Settings
+from .rig_file import read_rig
+from .settings import MOCK, Settings
 from .timing import Spans
+
+Recording = Sequence[Mapping[str, Any]]  # A result's link log.
 
 
 class RigHost:
@@ -33,7 +35,7 @@ class RigHost:
         in_use: Whether a run has the link open.
     """
 
-    def __init__(self, settings: Settings, recording: Sequence[Mapping[str, Any]] | None) -> None:
+    def __init__(self, settings: Settings, recording: Recording | None) -> None:
         self.settings, self.recording = settings, recording
         self.mock = MockDevice() if settings.port == MOCK else None
         self.link: Link | None = None
@@ -82,20 +84,14 @@ class Rig:
     def __init__(
         self, source: PathLike | Result, *, mode: str | None = None, lease: float | None = None
     ) -> None:
-        given: dict[str, Any] = {}
-        if mode is not None:
-            if mode not in MODES:
-                raise FieldError(("mode",), f"is {mode!r}. {choices(mode, MODES)}")
-            given["mode"] = mode
-        if lease is not None:
-            given["lease"] = values.number(lease, "lease", least=SHORTEST_LEASE, most=LONGEST_LEASE)
-        recording = _recording_in(source)
+        keys, options = declared(Settings), {"mode": mode, "lease": lease}
+        given = {key: keys[key].checked(value, key) for key, value in options.items() if value is not None}
+        settings, recording = _read_source(source)
         if recording is not None and (lease is not None or mode == "mirror"):
             raise InputError("A replay takes no lease, and always follows. Leave out the lease and the mode.")
-        settings = replace(Settings() if recording is not None else _settings_of(source), **given)
         if settings.modbus and lease is not None:
             raise FieldError(("lease",), "must match a Modbus board's timeout. Give it in the rig file.")
-        self._host = RigHost(settings, recording)
+        self._host = RigHost(replace(settings, **given), recording)
 
     @property
     def mode(self) -> str:
@@ -193,15 +189,13 @@ def last_run_summary(rig: Rig) -> str:
     return f"{head}; lateness {late}; round trip {rig.round_trip['median'] * 1e3:.1f} ms"
 
 
-def _recording_in(source: object) -> Sequence[Mapping[str, Any]] | None:
+def _read_source(source: object) -> tuple[Settings, Recording | None]:
     if isinstance(source, Result):
-        return source.link_log
+        return Settings(), source.link_log
     if not isinstance(source, str | os.PathLike) or source == "" or "\0" in str(source):
         raise FieldError(("rig",), f'is {source!r}. Give "mock", a port, a rig file or a Rig.')
-    return Result.load(source).link_log if source != MOCK and os.path.isdir(source) else None
-
-
-def _settings_of(source: Any) -> Settings:
+    if source != MOCK and os.path.isdir(source):
+        return Settings(), Result.load(source).link_log
     if source != MOCK and (Path(source).suffix.lower() in (".yaml", ".yml") or os.path.isfile(source)):
-        return read_rig(source)
-    return Settings(port=os.fspath(source))
+        return read_rig(source), None
+    return Settings(port=os.fspath(source)), None

@@ -1,30 +1,51 @@
-"""What a rig file says, as data. Times are in seconds."""
+"""The keys of a rig file: which port, which switch on which channel, and how long each may take [s]."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
 
+from .._common.errors import FieldError
+from .._formats.checked import section
+from .._formats.fields import Choice, Flag, Integer, ListOf, Named, Quantity, Text
+from .._formats.units import TIME
 from . import protocol
 
 MOCK = "mock"
-MODES = ("mirror", "follow")
-UNPOWERED = ("engaged", "released", "unchanged")
-WATCHDOGS = ("flash", "register", "none")
-DEFAULT_DEADLINE = 0.5
+_DEADLINE = 0.5
+_SHORTEST_LEASE, _LONGEST_LEASE = 0.03, protocol.LEASE_RANGE_MS[1] / 1000  # The host renews every 10 ms.
+_LAST_ADDRESS = 0xFFFF - protocol.MAX_CHANNELS
+
+
+def _deadline(motion: str) -> Quantity:
+    return Quantity(f"The longest that it may take to {motion}. Default 500 ms.", TIME, least=0.001, most=60)
+
+
+def _channel(about: str) -> Integer:
+    return Integer(about, most=protocol.MAX_CHANNELS - 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Wire:
     """How one switch is wired. None stands for what the user left open."""
 
-    channel: int
-    unpowered: str | None = None
-    feedback: bool | None = None
-    closing_deadline: float = DEFAULT_DEADLINE
-    opening_deadline: float = DEFAULT_DEADLINE
-    handover: bool = False
+    channel: Annotated[int, _channel("Its output and its feedback input, counted from 0.")]
+    unpowered: Annotated[
+        str | None,
+        Choice(
+            "What it does without power. Required for all but brakes.", ("engaged", "released", "unchanged")
+        ),
+    ] = None
+    feedback: Annotated[
+        bool | None, Flag("Whether a switch shows its position. Default: true in follow mode, else false.")
+    ] = None
+    closing_deadline: Annotated[float, _deadline("engage")] = _DEADLINE
+    opening_deadline: Annotated[float, _deadline("release")] = _DEADLINE
+    handover: Annotated[bool, Flag("Keep holding while another switch with handover is still closing.")] = (
+        False
+    )
 
     @property
     def bit(self) -> int:
@@ -51,31 +72,91 @@ class Wire:
 class Modbus:
     """The addresses on a relay board or PLC, and what times it out."""
 
-    watchdog: str
-    register: int | None = None
-    address: int = 1
-    parity: str = "none"
-    first_coil: int = 0
-    first_input: int = 0
-    estop_input: int | None = None
-    drive_channel: int | None = None
+    watchdog: Annotated[
+        str, Choice("What switches the coils off when the computer stops.", ("flash", "register", "none"))
+    ]
+    register: Annotated[
+        int | None, Integer("The holding register that feeds the PLC's watchdog.", most=0xFFFF)
+    ] = None
+    address: Annotated[int, Integer("The board's address on the bus. Default 1.", least=1, most=247)] = 1
+    parity: Annotated[str, Choice("Default none.", ("none", "even", "odd"))] = "none"
+    first_coil: Annotated[int, Integer("The coil of channel 0. Default 0.", most=_LAST_ADDRESS - 0x200)] = 0
+    first_input: Annotated[
+        int, Integer("The discrete input of channel 0. Default 0.", most=_LAST_ADDRESS)
+    ] = 0
+    estop_input: Annotated[
+        int | None, _channel("The input, counted from first_input, that is on while the button is out.")
+    ] = None
+    drive_channel: Annotated[int | None, _channel("The channel of the drive-enable relay.")] = None
+
+
+def _wire(**given: Any) -> Wire:
+    wire = Wire(**given)
+    if wire.handover and wire.unpowered not in (None, "engaged"):
+        raise FieldError(("handover",), "is only for a switch that engages when unpowered. Delete it.")
+    if wire.feedback and wire.unpowered == "unchanged":
+        raise FieldError(("feedback",), "cannot be supervised on a bistable switch. Delete it.")
+    return wire
+
+
+def _modbus(**given: Any) -> Modbus:
+    if "watchdog" not in given:
+        problem = (
+            "is missing. A board with no timeout of its own leaves the brakes released if this computer "
+            'stops. Give "flash" or "register", or "none" to accept that.'
+        )
+        raise FieldError(("watchdog",), problem)
+    if (given["watchdog"] == "register") != ("register" in given):
+        raise FieldError(("register",), 'goes with "watchdog: register". Give both or neither.')
+    return Modbus(**given)
+
+
+_WIRE = section("How one switch is wired.", Wire, build=_wire)
+_MODBUS = section(
+    "Drive a Modbus RTU relay board or PLC instead of the vtm-bullet firmware.",
+    Modbus,
+    required=(),  # `_modbus` says why a watchdog is needed.
+    build=_modbus,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """A whole rig. Without `switches`, a run's switches take channels in their order."""
 
-    port: str | None = None
-    usb_serial: str | None = None
-    baud: int = protocol.BAUD
-    rig_id: int | None = None
-    mode: str = "mirror"
-    lease: float = protocol.DEFAULT_LEASE_MS / 1000
-    max_lateness: float = 0.25
-    debounce: float = protocol.DEFAULT_DEBOUNCE_MS / 1000
-    switches: Mapping[str, Wire] | None = None
-    simulated_only: Sequence[str] = ()
-    modbus: Modbus | None = None
+    port: Annotated[str | None, Text("The serial port, such as /dev/ttyACM0 or COM10, or mock.")] = None
+    usb_serial: Annotated[
+        str | None, Text("Instead of port: the USB serial number that `vtm-bullet rig list` shows.")
+    ] = None
+    baud: Annotated[int, Integer("Default 115200, or 9600 for Modbus.", least=1200, most=4_000_000)] = (
+        protocol.BAUD
+    )
+    rig_id: Annotated[
+        int | None, Integer("Refuse a board whose firmware was built with another id.", most=2**32 - 1)
+    ] = None
+    mode: Annotated[
+        str, Choice("mirror: the rig follows the simulation. follow: the reverse.", ("mirror", "follow"))
+    ] = "mirror"
+    lease: Annotated[
+        float,
+        Quantity(
+            "How long a release outlives the last step. Default 100 ms, or 300 ms for Modbus.",
+            TIME,
+            least=_SHORTEST_LEASE,
+            most=_LONGEST_LEASE,
+        ),
+    ] = protocol.DEFAULT_LEASE_MS / 1000
+    max_lateness: Annotated[
+        float, Quantity("How far the run may fall behind the clock. Default 250 ms.", TIME, positive=True)
+    ] = 0.25
+    debounce: Annotated[
+        float, Quantity("How long feedback switches bounce. Default 8 ms.", TIME, least=0, most=0.255)
+    ] = protocol.DEFAULT_DEBOUNCE_MS / 1000
+    switches: Annotated[Mapping[str, Wire] | None, Named("By the names that scenarios use.", _WIRE)] = None
+    simulated_only: Annotated[
+        Sequence[str], ListOf("Switches of a scenario that the rig does not have.", Text(""))
+    ] = ()
+    modbus: Annotated[Modbus | None, _MODBUS] = None
     source: Path | None = None
 
 
