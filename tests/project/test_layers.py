@@ -1,8 +1,11 @@
-"""The package's layers: each imports only from those before it."""
+"""The package's structure: its layers, its circles and its names."""
 
 import ast
+import graphlib
+import re
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -26,6 +29,12 @@ LAYERS = [
     "_plots",
     "_cli",
 ]
+# A public class's `load` and `save` import the modules that read and write its file.
+FILE_MODULES = {
+    "_scenario.scenario": ["_scenario.reader", "_scenario.writer"],
+    "_scenario.result": ["_scenario.result_file"],
+    "_estop.study.study": ["_estop.study.file"],
+}
 
 
 def imports(file):
@@ -49,9 +58,46 @@ def test_no_package_imports_from_a_later_one():
             assert top != "pybullet" or file.name == "quiet.py", f"{file.name} would print PyBullet's banner"
 
 
-def test_every_public_name_loads_and_is_documented():
-    assert sorted(name for names in vtm._HOMES.values() for name in names) == vtm.__all__
-    assert all(getattr(vtm, name).__doc__ for name in vtm.__all__)
+def module_name(file):
+    return ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+
+def test_imports_form_no_circle_beyond_a_class_and_its_file():
+    modules = {module_name(file): file for file in PACKAGE.rglob("*.py") if file.stem != "__init__"}
+    graph = {
+        name: {each for used in imports(file) for each in (used, used.rpartition(".")[0]) if each in modules}
+        for name, file in modules.items()
+    }
+    for facade, files in FILE_MODULES.items():
+        graph[f"vtm_bullet.{facade}"] -= {f"vtm_bullet.{each}" for each in files}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(modules)
+
+
+def classes():
+    trees = (ast.parse(file.read_text(encoding="utf-8")) for file in PACKAGE.rglob("*.py"))
+    return [node for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+
+
+def test_no_two_classes_share_a_name():
+    assert [name for name, count in Counter(node.name for node in classes()).items() if count > 1] == []
+
+
+def test_every_public_name_loads_and_has_a_docstring_of_its_own():
+    # From the source, since Python makes up a docstring for a dataclass that has none.
+    written = {node.name: node for node in classes()}
+    for name in vtm.__all__:
+        thing = getattr(vtm, name)
+        if name not in written:
+            assert thing.__doc__, name
+            continue
+        methods = [each for each in written[name].body if isinstance(each, ast.FunctionDef)]
+        for node in [written[name], *(each for each in methods if not each.name.startswith("_"))]:
+            assert ast.get_docstring(node), f"{name}: {node.name}"
+
+
+def test_few_places_reach_into_a_private_member():
+    source = "".join(file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
+    assert 0 < len(re.findall(r"noqa:.*SLF001", source)) <= 40
 
 
 def test_help_imports_nothing_heavy():

@@ -82,7 +82,7 @@ class Mark:
         if mark < 0:  # The user's own syncBodyInfo drops the client's copy.
             p.syncUserData(physicsClientId=self.client)
             mark = p.getUserDataId(self.body, self._key, physicsClientId=self.client)
-        return mark >= 0 and p.getUserData(mark, self.client) == self._token.encode()
+        return bool(mark >= 0 and p.getUserData(mark, self.client) == self._token.encode())
 
     def require(self) -> None:
         """Say in words why it is not."""

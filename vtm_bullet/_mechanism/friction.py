@@ -96,4 +96,4 @@ def _mobile(s: Workspace, held: Mask) -> Mask:
     """Return the joints that the ideal rows and the held joints leave some motion."""
     free = slice(s.first, s.columns)
     rows = np.vstack([s.J[: s.ideal_end, free], np.eye(s.columns)[BASE_V:, free][held]])
-    return np.linalg.norm(free_motions(rows)[BASE_V - s.first :], axis=1) > 1e-8
+    return np.asarray(np.linalg.norm(free_motions(rows)[BASE_V - s.first :], axis=1) > 1e-8)

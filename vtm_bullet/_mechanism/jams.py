@@ -59,7 +59,7 @@ def _bends(s: Workspace, rows: Indices, free: Array) -> Array:
     """Return each row's drift as a quadratic form (rows, k, k) in the k motions `free`."""
     pairs = list(combinations(range(len(free)), 2))
     drifts = _drifts(s, rows, [*free, *(free[i] + free[k] for i, k in pairs)])
-    H = np.einsum("ir,ik->rik", drifts[: len(free)], np.eye(len(free)))
+    H: Array = np.einsum("ir,ik->rik", drifts[: len(free)], np.eye(len(free)))
     for (i, k), both in zip(pairs, drifts[len(free) :], strict=True):
         H[:, i, k] = H[:, k, i] = (both - drifts[i] - drifts[k]) / 2
     return H

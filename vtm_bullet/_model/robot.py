@@ -170,7 +170,7 @@ class Robot:
     ) -> Array:
         """Return what drives must give for a motion on a fixed base. Friction acts against `sliding`: ±1, or 0."""
         own: Array = passive_torque(self.laws, ..., q, v)
-        own = own + friction_torque(friction_capacity(self.laws, ...), sliding)
+        own += friction_torque(friction_capacity(self.laws, ...), sliding)
         return self.inverse_dynamics(q, v, a, gravity=gravity, base=base) - own
 
     def static_load(self, q: Array, *, gravity: Vector, base: Base) -> Array:

@@ -17,7 +17,7 @@ BASE_MOTIONS = tuple(f"the base's motion {how} {axis}" for how in ("along", "abo
 
 def generic_pose(robot: Robot) -> Array:
     """Return a pose with no two axes aligned by chance, at which M is singular only if it always is."""
-    return 0.3 + 0.6 * np.sin(np.arange(len(robot.joint_names)) + 1.0) ** 2
+    return np.asarray(0.3 + 0.6 * np.sin(np.arange(len(robot.movable)) + 1.0) ** 2)
 
 
 def massless_motions(M: Array) -> list[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .dynamics import BASE_V, body_axes
-from .kernel import Numbers, kernel
+from .kernel import Number, Numbers, kernel
 from .layout import Work
 from .rows import WORLD
 from .solver import holds_joint, inner, solve
@@ -18,7 +18,7 @@ def _seen_from_world(s: Work, other: int, local: Vec) -> Vec:
 
 
 @kernel
-def _violation(s: Work, r: int) -> float:
+def _violation(s: Work, r: int) -> Number:
     """Return how far row r is from its anchor, to first order."""
     if r >= s.ideal_end or not s.row_holonomic[r]:
         return 0.0

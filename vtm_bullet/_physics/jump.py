@@ -116,7 +116,7 @@ def _projected(M: Array, old: Array, new: Array, target: Array, U: Array) -> Arr
     N = np.eye(len(M)) - inverse @ J1.T @ np.linalg.solve(J1 @ inverse @ J1.T, J1)
     mobility = N @ inverse
     caught = np.linalg.solve(J2 @ mobility @ J2.T, W @ target - J2 @ mobility @ U)
-    return mobility @ (U + J2.T @ caught)
+    return np.asarray(mobility @ (U + J2.T @ caught))
 
 
 def _voronets(M: Array, old: Array, new: Array, target: Array, U: Array) -> Array:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from .._bullet.loading.load import load_robot
 from .._bullet.loading.readback import read_body
 from .._bullet.plugin.coupling import Coupling
-from .._bullet.quiet import p
+from .._bullet.quiet import own_client, p
 from .._mechanism.mechanism import Mechanism
 from .._scenario.scenario import Scenario, equipped_robot
 
@@ -16,9 +16,7 @@ from .._scenario.scenario import Scenario, equipped_robot
 @contextmanager
 def own_world(scenario: Scenario, mechanism: Mechanism) -> Iterator[Callable[[float], None]]:
     """Yield a function that steps the world, and the mechanism with it, to a given time."""
-    with ExitStack() as stack:
-        client = p.connect(p.DIRECT)
-        stack.callback(p.disconnect, client)
+    with own_client() as client:
         p.setGravity(*scenario.gravity, physicsClientId=client)
         p.setTimeStep(scenario.step, client)
         shapes = scenario.ground is not None

@@ -1,4 +1,4 @@
-"""A model written as a URDF that holds nothing PyBullet could misread."""
+"""A robot written as a URDF that holds nothing PyBullet could misread."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def clean_urdf(
         if link.joint:
             _add_joint(root, link.joint, robot.link_names[link.parent], link.name)
     indent(root)  # PyBullet breaks a line of over 8191 bytes wherever that falls.
-    return tostring(root, encoding="utf-8")
+    return tostring(root, encoding="unicode").encode(errors="xmlcharrefreplace")
 
 
 def _words(numbers: Iterable[float]) -> str:

@@ -86,7 +86,7 @@ def load_urdf(
 
 
 def load_robot(robot: Robot, base: Base, q: Array, v: Array, *, client: int, shapes: bool = True) -> int:
-    """Load a model in a state that is already checked, with the base's velocity. The caller warns."""
+    """Load a robot in a state that is already checked, with the base's velocity. The caller warns."""
     require_connected(client)
     if obstacles := [*robot.defects, *size_warnings(robot)]:
         raise InputError(obstacles[0])
@@ -103,6 +103,11 @@ def load_robot(robot: Robot, base: Base, q: Array, v: Array, *, client: int, sha
     _set_state(body, robot, base, q, v, client)
     remember(body, client, robot)
     return body
+
+
+def joint_indices(robot: Robot) -> list[int]:
+    """Return each movable joint's index in a body from `load_robot`. PyBullet numbers links depth first too."""
+    return [k for k, link in enumerate(robot.links, start=-1) if link.joint and link.joint.kind != "fixed"]
 
 
 def _robot_from(source: PathLike | Model, package_path: Sequence[PathLike]) -> Robot:
@@ -163,7 +168,7 @@ def _decimal_points() -> Iterator[None]:
 def _load(path: Path, robot: Robot, base: Base, client: int) -> int:
     try:
         with silenced(), _decimal_points():
-            return p.loadURDF(
+            body: int = p.loadURDF(
                 str(path),
                 base.position,
                 base.orientation,
@@ -174,6 +179,7 @@ def _load(path: Path, robot: Robot, base: Base, client: int) -> int:
     except p.error:
         problem = "PyBullet cannot load it. Check that its server runs on this machine."
         raise InputError(f"{robot.source or robot.name}: {problem}") from None
+    return body
 
 
 def _set_dynamics(body: int, inertials: list[Inertial], floating: bool, client: int) -> None:
@@ -189,9 +195,8 @@ def _set_dynamics(body: int, inertials: list[Inertial], floating: bool, client: 
 
 
 def _set_state(body: int, robot: Robot, base: Base, q: Array, v: Array, client: int) -> None:
-    """Set the joints free, and give them and the base their start. PyBullet numbers links depth first too."""
-    indices = [k for k, link in enumerate(robot.links, start=-1) if link.joint and link.joint.kind != "fixed"]
-    for index, position, speed in zip(indices, q, v, strict=True):
+    """Set the joints free, and give them and the base their start."""
+    for index, position, speed in zip(joint_indices(robot), q, v, strict=True):
         p.setJointMotorControl2(body, index, p.VELOCITY_CONTROL, force=0, physicsClientId=client)
         p.resetJointState(body, index, position, speed, physicsClientId=client)
     if base.floating:

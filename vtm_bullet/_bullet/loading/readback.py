@@ -1,4 +1,4 @@
-"""From a body in a PyBullet world back to a `Model`."""
+"""From a body in a PyBullet world back to a `Robot`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Reading:
         link_indices: PyBullet's index for each of `in_bullet.link_names`; the root's is -1.
         inertial_frames: For each of `in_bullet.link_names`, the position (3,) and rotation (3, 3), in the link's
             frame, of the frame whose state PyBullet reports.
-        described: The file's model, if it is known, with the same links and joints in the same order.
+        described: The file's robot, if it is known, with the same links and joints in the same order.
         ours: Whether `load_urdf` loaded the body.
         concerns: For another body: what will spoil the result, and how to mend it.
     """

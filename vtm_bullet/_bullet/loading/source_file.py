@@ -28,7 +28,7 @@ _MEND = "Load it with vtm_bullet.load_urdf"
 
 
 def find_description(in_bullet: Robot, client: int) -> tuple[Robot | None, list[str]]:
-    """Return the model of the file that `in_bullet` came from, or None and what stood in the way.
+    """Return the robot of the file that `in_bullet` came from, or None and what stood in the way.
 
     PyBullet tells only which files its world has loaded, not which body came from which. A file counts if its
     names, tree and geometry are the body's, and no other such file gives different limits or mimic joints.
@@ -152,7 +152,7 @@ def _loaded_names(joints: int, client: int) -> list[str]:
 
 
 def _in_order_of(in_bullet: Robot, robot: Robot) -> Robot | None:
-    """Return `model` with its links in the order of `in_bullet`, if it has the same tree and geometry."""
+    """Return `robot` with its links in the order of `in_bullet`, if it has the same tree and geometry."""
     written = {link.name: link for link in robot.links}
     if written.keys() != set(in_bullet.link_names):
         return None

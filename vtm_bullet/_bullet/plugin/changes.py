@@ -59,7 +59,7 @@ class Changes:
         return self._read_inertias() != self._inertias
 
     def review(self) -> bool:
-        """Look at inertias, damping, limits and constraints, and return whether the model has changed."""
+        """Look at inertias, damping, limits and constraints, and return whether the robot has changed."""
         self._verify()
         client = self._client
         ties = {p.getConstraintUniqueId(k, client) for k in range(p.getNumConstraints(client))}

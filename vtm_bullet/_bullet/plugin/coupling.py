@@ -38,7 +38,7 @@ class Coupling:
     """Call `sync` and `before`, step the world, and call `after`.
 
     Args:
-        equip: Makes the model to simulate from the body as PyBullet has it, whenever that has changed.
+        equip: Makes the robot to simulate from the body as PyBullet has it, whenever that has changed.
         verify: Raises if the body is no longer the one that was attached.
     """
 

@@ -139,7 +139,7 @@ class KnownForces:
     def _gear(self, follower: int, mimic: Mimic) -> int:
         robot, indices = self._mechanism.robot, self._reading.joint_indices
         ends = self._body, indices[follower], self._body, indices[robot.joint_names.index(mimic.joint)]
-        made = p.createConstraint(
+        made: int = p.createConstraint(
             *ends, p.JOINT_GEAR, [1, 0, 0], [0] * 3, [0] * 3, physicsClientId=self._client
         )
         p.changeConstraint(
@@ -153,7 +153,7 @@ class KnownForces:
         axes, other_axes = (np.column_stack(quaternion_axes(*each)) for each in (turn, other_turn))
         local_center, local_axes = self._reading.inertial_frames[self._mechanism.robot.link_names.index(held)]
         point = np.zeros(3) if tie.pivot is None else (tie.pivot - local_center) @ local_axes
-        made = p.createConstraint(
+        made: int = p.createConstraint(
             self._body,
             link,
             -1 if tie.to is None else self._body,

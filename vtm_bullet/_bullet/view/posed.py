@@ -13,7 +13,7 @@ from ..._model.mounting import Base
 from ..._model.parts import ORIGIN, Shape, as_matrix
 from ..._model.robot import Robot
 from ..._model.switches import Switch, restraint
-from ..loading.load import load_robot
+from ..loading.load import joint_indices, load_robot
 from ..quiet import p
 
 # The colour of a link that a switch holds.
@@ -21,7 +21,7 @@ ENGAGED = (235, 90, 20)
 
 
 class PosedRobot:
-    """`model` in a client's world, with the same shapes to see and to measure. One with none is a stick figure."""
+    """`robot` in a client's world, with the same shapes to see and to measure. One with none is a stick figure."""
 
     def __init__(self, robot: Robot, client: int) -> None:
         shapes = [link.visuals or link.collisions for link in robot.links]
@@ -34,7 +34,7 @@ class PosedRobot:
         still = np.zeros(len(robot.joint_names))
         self.body = load_robot(self.robot, Base(), still, still, client=client)
         self._inertial = p.getDynamicsInfo(self.body, -1, client)[3:5]
-        self._joints = [_child_of(robot, joint) - 1 for joint in robot.joint_names]
+        self._joints = joint_indices(robot)
 
     def pose(self, position: Sequence[float], orientation: Sequence[float], q: Sequence[float]) -> None:
         """Place the root link's frame and the joints. PyBullet places a base by its inertial frame."""
@@ -53,10 +53,6 @@ class PosedRobot:
 def held_link(robot: Robot, switch: Switch) -> int:
     """Return the place in `robot.links` of the link that a switch holds."""
     return robot.link_index(restraint(switch, robot).link)
-
-
-def _child_of(robot: Robot, joint: str) -> int:
-    return next(k for k, link in enumerate(robot.links) if link.joint and link.joint.name == joint)
 
 
 def _sticks(robot: Robot) -> list[tuple[Shape, ...]]:

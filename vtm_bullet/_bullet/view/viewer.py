@@ -1,4 +1,4 @@
-"""The process behind `window.py`. It reads a model and then poses, and writes one byte once it shows them."""
+"""The process behind `window.py`. It reads a robot and then poses, and writes one byte once it shows them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""XML elements that know their line, and the numbers in their attributes."""
+"""XML elements that know their line, the numbers in them, and the errors and warnings that point at them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from ..._common.errors import InputError
+from ..._common.errors import InputError, listed
 from ..._common.files import MEGABYTE
 from ..._common.values import MAX_MAGNITUDE, Vector
 from ..parts import IDENTITY, ORIGIN, Matrix, as_matrix
@@ -222,3 +222,34 @@ def _broken(error: expat.ExpatError, inside: Element) -> str:
     if cause == expat.errors.XML_ERROR_TAG_MISMATCH:
         return f"this closing tag does not match the {opened}. Close that element first."
     return f"this is not valid XML at column {error.offset + 1}: {cause}. Mend the line, or give a URDF file."
+
+
+class Findings:
+    """Warnings by kind, so that a fault in forty links is one. A message holds `{}` where those are listed."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, str] = {}
+        self._subjects: dict[str, dict[str, None]] = {}
+        self._costs: dict[str, str] = {}
+
+    def add(self, element: Element, message: str, subject: str, *, costs: str = "") -> None:
+        """Note that `message` holds for `subject`, which the file describes at `element`.
+
+        `costs` is what is lost by it: "the run", "collision mesh" or "visual mesh".
+        """
+        self._places.setdefault(message, element.place)
+        self._subjects.setdefault(message, {})[subject] = None
+        if costs:
+            self._costs[message] = costs
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Every finding, each at the line where it first occurs."""
+        return tuple(map(self._sentence, self._places))
+
+    def costing(self, lost: str) -> tuple[str, ...]:
+        """Return the findings by which that is lost."""
+        return tuple(self._sentence(message) for message in self._places if self._costs.get(message) == lost)
+
+    def _sentence(self, message: str) -> str:
+        return f"{self._places[message]}: {message.format(listed(list(self._subjects[message])))}"

@@ -20,7 +20,8 @@ from typing import Any
 from xml.dom import minidom
 
 import xacro
-from xacro import substitution_args
+from xacro import _global_symbols, substitution_args
+from xacro.substitution_args import _eval_dict
 from xacrodoc import XacroDoc
 
 from ..._common.errors import InputError
@@ -61,13 +62,13 @@ def _confine(path: str, packages: Packages) -> None:
 
     xacro.safe_eval = substitution_args.eval = evaluate
     xacro.parse = read
-    substitution_args._eval_find = substitution_args._eval_dict["find"] = find
+    substitution_args._eval_find = _eval_dict["find"] = find  # noqa: SLF001 (xacro has no public hook)
     for name in REFUSED_FUNCTIONS:
-        dict.pop(xacro._global_symbols["python"], name, None)
+        dict.pop(_global_symbols["python"], name, None)
     # $(eval) sees all of vars(math), which includes its loader.
-    for name in [name for name in substitution_args._eval_dict if name.startswith("__")]:
-        del substitution_args._eval_dict[name]
-    substitution_args._eval_dict.update(str=str, float=float, int=int, list=list, dict=dict, map=map)
+    for name in [name for name in _eval_dict if name.startswith("__")]:
+        del _eval_dict[name]
+    _eval_dict.update(str=str, float=float, int=int, list=list, dict=dict, map=map)
     xacro.substitution_args_context["filename"] = path
     xacro.init_stacks(path)
 

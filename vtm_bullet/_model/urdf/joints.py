@@ -8,8 +8,7 @@ from dataclasses import replace
 from ..._common.errors import choices
 from ..._common.values import Vector
 from ..parts import Joint, Mimic
-from .elements import Element
-from .findings import Findings
+from .elements import Element, Findings
 
 KINDS = ("revolute", "continuous", "prismatic", "fixed")
 _UNSUPPORTED = {

@@ -1,4 +1,4 @@
-"""From a URDF file to a `Model`: one tree, or one clear error."""
+"""From a URDF file to a `Robot`: one tree, or one clear error."""
 
 from __future__ import annotations
 
@@ -12,11 +12,9 @@ from ..._common.errors import FieldError, InputError, choices, listed
 from ..._common.files import PathLike, read_text
 from ..parts import Link
 from ..robot import Robot
-from .elements import MAX_BYTES, Element, parse
-from .findings import Findings
+from .elements import MAX_BYTES, Element, Findings, parse
 from .joints import read_joint
-from .links import read_link
-from .masses import check_masses
+from .links import check_masses, read_link
 from .packages import Packages
 from .shapes import ShapeReader
 from .slips import check_spelling, check_units

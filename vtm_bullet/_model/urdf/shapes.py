@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..parts import Shape
-from .elements import Element, ElementError
-from .findings import Findings
+from .elements import Element, ElementError, Findings
 from .packages import ADVICE, Packages
 
 Color = tuple[float, float, float, float]

@@ -8,8 +8,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from ..parts import ORIGIN
-from .elements import Element
-from .findings import Findings
+from .elements import Element, Findings
 
 _CHILDREN = {
     "robot": ("link", "joint"),

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..._common.errors import InputError
-from .elements import XACRO_ADVICE, Element
-from .findings import Findings
+from ..._common.errors import InputError, missing_extra
+from .elements import XACRO_ADVICE, Element, Findings
 from .packages import Packages
 
 MAX_CPU_SECONDS = 10
@@ -42,7 +41,7 @@ def _substitutions(robot: Element) -> Iterator[bool]:
 
 def _expand(robot: Element, path: Path, packages: Packages, findings: Findings) -> Element:
     if importlib.util.find_spec("xacrodoc") is None:
-        raise robot.error('this is xacro, which needs the "xacro" extra: pip install ".[xacro]" in a clone.')
+        raise robot.error(str(missing_extra("xacro", 'this is xacro, which needs the "xacro" extra')))
     request = {"path": path, "folders": packages.given, "seconds": MAX_CPU_SECONDS, "bytes": MAX_MEMORY}
     search = os.pathsep.join(filter(os.path.isabs, sys.path))
     try:

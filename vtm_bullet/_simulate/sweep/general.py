@@ -45,7 +45,7 @@ def failed_stop(error: Exception) -> tuple[int, str] | None:
 
 def run_stops(jobs: Mapping[int, Job]) -> Stops:
     """Return the summaries of jobs of one stop each. Their keys name them in an error."""
-    from ..run import simulate  # Imports numba, which a specialised sweep does without.
+    from ..run import simulate  # Imports numba, which the fast path does without.
 
     stops = blank_stops(next(iter(jobs.values())).scenario, len(jobs), np.float64)
     for k, (number, job) in enumerate(jobs.items()):
@@ -118,7 +118,7 @@ def _farthest(time: Array, offset: Array, v: Array) -> Array:
     wait = np.zeros_like(before)
     np.divide(2 * np.diff(offset, axis=0) - after * h, before - after, out=wait, where=before * after < 0)
     turning = offset[:-1] + before * np.clip(wait, 0.0, h) / 2
-    return np.abs(np.vstack([offset, turning])).max(axis=0)
+    return np.asarray(np.abs(np.vstack([offset, turning])).max(axis=0))
 
 
 def _tool_path(scenario: Scenario, q: Array) -> Array:
@@ -129,4 +129,4 @@ def _tool_path(scenario: Scenario, q: Array) -> Array:
     from scipy.spatial.transform import Rotation  # Slow to import, and few sweeps float.
 
     turn = Rotation.from_quat(q[:, BASE_COLUMNS["orientation"]])
-    return q[:, BASE_COLUMNS["position"]] + turn.apply(point)
+    return q[:, BASE_COLUMNS["position"]] + np.asarray(turn.apply(point), dtype=np.float64)

@@ -14,7 +14,7 @@ from .fast.coverage import unmodelled
 from .job import Job, alike
 from .stops import Stops as Stops
 from .stops import blank_stops
-from .workers import core_count, run_general, run_specialised
+from .workers import core_count, run_fast, run_general
 
 # Fewer stops than this do not wait the second that it takes to compile for their robot.
 SMALL_JOB = 8
@@ -90,13 +90,13 @@ def sweep(
     obstacles = (
         unmodelled(job.scenario) if wanted else ["a small job" if specialize is None else "specialize=False"]
     )
-    special = not obstacles
-    path = "fast path" if special else f"general path, for {', '.join(obstacles)}"
+    fast = not obstacles
+    path = "fast path" if fast else f"general path, for {', '.join(obstacles)}"
     log.info("%d stops take the %s; cores: %d.", job.count, path, cores)
     # Single precision holds the digits that the lesser summaries have, and a million stops in 200 MB.
-    stops = blank_stops(job.scenario, job.count, np.float32 if special else np.float64)
-    left = run_specialised(job, stops, cores, show) if special else range(job.count)
-    if special and left:
+    stops = blank_stops(job.scenario, job.count, np.float32 if fast else np.float64)
+    left = run_fast(job, stops, cores, show) if fast else range(job.count)
+    if fast and left:
         log.info("%d of them are handed over to the general path.", len(left))
     run_general(job.alone, left, stops, cores, show)
     return stops

@@ -15,7 +15,7 @@ import loky
 
 from ..._common.errors import FieldError
 from ..._common.progress import progress_bar
-from .fast.runner import Specialised
+from .fast.runner import FastPath
 from .general import run_stops
 from .job import Job
 from .stops import Stops, copy_stops
@@ -32,16 +32,16 @@ T = TypeVar("T")
 def core_count(workers: int | None) -> int:
     """Return `workers`, or else how many cores this process may use."""
     if workers is None:
-        return loky.cpu_count()
+        return int(loky.cpu_count())
     if isinstance(workers, bool) or not isinstance(workers, Integral) or workers < 1:
         problem = f"is {workers!r}. Give a whole number of at least 1, or None for all cores."
         raise FieldError(("workers",), problem)
     return int(workers)
 
 
-def run_specialised(job: Job, stops: Stops, cores: int, show: bool) -> list[int]:
+def run_fast(job: Job, stops: Stops, cores: int, show: bool) -> list[int]:
     """Fill `stops`, and return the numbers of those that need the general path."""
-    run = partial(Specialised(job, announce=show).run, stops)
+    run = partial(FastPath(job, announce=show).run, stops)
     # As many chunks for each thread, so that they end together.
     wanted = cores * max(1, math.ceil(job.count / (cores * MOST_CHUNK)))
     size = max(LEAST_CHUNK, math.ceil(job.count / wanted))

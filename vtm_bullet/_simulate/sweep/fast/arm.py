@@ -1,4 +1,4 @@
-"""What is compiled into a specialised sweep: a tree's shape and inertia. All else is read from each row."""
+"""What is compiled into a fast sweep: a tree's shape and inertia. All else is read from each row."""
 
 from __future__ import annotations
 

@@ -47,7 +47,8 @@ def slip_slack(m: Any, i: int) -> Any:
 
 def is_held(m: Any, i: int) -> Symbol:
     """Return whether joint i is held."""
-    return abs(m.direction[i]) <= 0.0
+    direction: Symbol = m.direction[i]
+    return abs(direction) <= 0.0
 
 
 def _line(knots: Any, time: Symbol) -> Any:
@@ -146,4 +147,5 @@ def pivot(m: Any) -> Symbol:
     m.broken = [where(breaking[i], 1.0, m.broken[i]) for i in joints]
     unsettled = either([*wrong, *breaking])
     m.pivots = where(singular, MAX_PIVOTS, m.pivots + where(unsettled, 1.0, 0.0))
-    return unsettled & (m.pivots < MAX_PIVOTS)
+    again: Symbol = unsettled & (m.pivots < MAX_PIVOTS)
+    return again

@@ -75,6 +75,6 @@ def advance(m: Any) -> Symbol:
     step = least(window, *(_safe_advance(c, window) for c in guards))
     m.share = where(searching, where(step >= rest, 1.0, m.share + step), m.share)
     m.window = window * where(step >= window, 4.0, 0.5)
-    again = searching & (step < rest)
+    again: Symbol = searching & (step < rest)
     m.advances = where(again, m.advances + 1.0, MAX_ADVANCES)
     return again

@@ -38,7 +38,7 @@ def _fill_ramp(ramp: Array, start: Any, end: Any) -> None:
     ramp[..., SLOPE] = np.divide(1.0, span, out=np.zeros_like(span), where=span > np.finfo(float).tiny)
 
 
-class Specialised:
+class FastPath:
     """Runs the stops of a job whose scenario `is_modelled` accepts. Threads may share it."""
 
     def __init__(self, job: Job, *, announce: bool) -> None:
@@ -66,7 +66,7 @@ class Specialised:
         memory = blank_memory(self.fields)
         self.code(table.ctypes.data, len(table), memory.ctypes.data)
         self._collect(table, rows, stops)
-        return (rows.start + np.flatnonzero(self._unanswered(table, rows))).tolist()
+        return [rows.start + int(k) for k in np.flatnonzero(self._unanswered(table, rows))]
 
     def _unanswered(self, table: Any, rows: slice) -> Any:
         """Return which stops meet something that only the general path models."""
@@ -81,7 +81,7 @@ class Specialised:
         return (table["outcome"] == stepping.HANDED_OVER) | fading | (on_limit | jolted).any(axis=1)
 
     def _speeds(self, rows: slice) -> Array:
-        return self.job.value(("velocities",), rows, self.job.scenario.v)
+        return np.asarray(self.job.value(("velocities",), rows, self.job.scenario.v))
 
     def _fill_shared(self, table: Any) -> None:
         scenario = self.job.scenario
