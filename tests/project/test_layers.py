@@ -90,8 +90,9 @@ def test_every_public_name_loads_and_has_a_docstring_of_its_own():
         if name not in written:
             assert thing.__doc__, name
             continue
-        methods = [each for each in written[name].body if isinstance(each, ast.FunctionDef)]
-        for node in [written[name], *(each for each in methods if not each.name.startswith("_"))]:
+        # Reversed, so that a property counts and not its setter.
+        methods = {each.name: each for each in written[name].body[::-1] if isinstance(each, ast.FunctionDef)}
+        for node in [written[name], *(each for key, each in methods.items() if not key.startswith("_"))]:
             assert ast.get_docstring(node), f"{name}: {node.name}"
 
 

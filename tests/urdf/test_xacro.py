@@ -111,5 +111,5 @@ def test_endless_macros_are_refused(tmp_path, monkeypatch):
 
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(vtm.InputError, match=r'pip install "\.\[xacro\]"'):
+    with pytest.raises(vtm.InputError, match=r'pip install "xacrodoc>='):
         vtm.Model.from_urdf(edited(tmp_path, name="robot.xacro"))
