@@ -32,7 +32,7 @@ class Host:
         if sequence is None:
             sequence = self.sequence = (self.sequence + 1) % 2**16
         return wire.encode(
-            wire.Frame(self.connection if connection is None else connection, sequence, message)
+            wire.RigFrame(self.connection if connection is None else connection, sequence, message)
         )
 
     def wait(self, seconds, data=b""):

@@ -5,7 +5,7 @@ from device.host import ALL, CLOSING_MS, DEBOUNCE_MS, MS, OPENING_MS, SAFE_FAULT
 
 from vtm_bullet._rig import protocol as wire
 from vtm_bullet._rig.mock.bench import Pins
-from vtm_bullet._rig.protocol import EdgeKind, Fault, Flag, Outcome
+from vtm_bullet._rig.protocol import EdgeKind, Fault, Outcome, StatusFlag
 
 SENSED = (EdgeKind.SENSED_APPLIED, EdgeKind.SENSED_RELEASED)
 
@@ -17,7 +17,7 @@ def test_the_emergency_stop_is_safe_within_2_ms_and_letting_go_restarts_nothing(
         pressed = host.bench.time
         host.bench.set_estop(True)
         host.wait(20 * MS)
-        assert host.clear() is Outcome.ESTOP_OPEN and Flag.ESTOP_OPEN in host.status.flags
+        assert host.clear() is Outcome.ESTOP_OPEN and StatusFlag.ESTOP_OPEN in host.status.flags
         host.bench.set_estop(False)
         assert host.plan(ALL) is Outcome.FAULTED and host.status.fault is Fault.ESTOP
         assert host.safe_after(pressed) <= 2 * MS

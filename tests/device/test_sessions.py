@@ -6,7 +6,7 @@ from device.host import ALL, MS, SAFE_FAULT, SETTINGS
 
 from vtm_bullet._rig import protocol as wire
 from vtm_bullet._rig.mock.bench import Pins
-from vtm_bullet._rig.protocol import Fault, Flag, Outcome, State
+from vtm_bullet._rig.protocol import Fault, Outcome, State, StatusFlag
 
 
 def test_boots_disarmed_and_discovery_switches_nothing(start):
@@ -27,7 +27,7 @@ def test_six_channels_work_with_no_switch_wired(start):
     for released in (*(1 << channel for channel in range(6)), ALL, 0):
         host.hold(released, 80 * MS)
         assert host.pins == Pins("armed", released, True)
-        assert (host.status.driven, host.status.flags) == (released, Flag.DRIVES | Flag.CONNECTED)
+        assert (host.status.driven, host.status.flags) == (released, StatusFlag.DRIVES | StatusFlag.CONNECTED)
     host.plan(ALL, drives=False)
     assert host.pins == Pins("armed", ALL, False)
 
@@ -123,7 +123,7 @@ def test_a_second_host_cannot_take_an_armed_rig(start):
     before = list(host.bench.changes)
     challenge = host.status.challenge
     assert host.ask(replace(SETTINGS, challenge=challenge), connection=99).outcome is Outcome.BUSY
-    assert Flag.CONNECTED not in host.status.flags
+    assert StatusFlag.CONNECTED not in host.status.flags
     assert host.ask(host.planning(ALL), connection=99).outcome is Outcome.WRONG_CONNECTION
     assert host.ask(wire.Clear(challenge), connection=99).state is State.ARMED
     assert host.ask(host.arming()).outcome is Outcome.BUSY

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from contextlib import closing
 from typing import Any
 
 from .._rig.mock import serve
@@ -64,8 +63,7 @@ def _list(arguments: argparse.Namespace) -> None:
 def _status(arguments: argparse.Namespace) -> None:
     from .._rig.rig import Rig, host_of
 
-    link = host_of(Rig(arguments.rig)).connect()
-    with closing(link.line):
+    with host_of(Rig(arguments.rig)).connected() as link:
         status = {"port": link.line.name, **link.status()}
     if arguments.json:
         print_json(status)
@@ -93,7 +91,7 @@ def _clear(arguments: argparse.Namespace) -> None:
 
 
 def _test(arguments: argparse.Namespace) -> None:
-    from .rig_cycle import cycle_channels
+    from .cycling import cycle_channels
 
     cycle_channels(arguments)
 

@@ -7,6 +7,8 @@ import errno
 import os
 import sys
 import time
+from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
 
@@ -17,7 +19,8 @@ from .._common.errors import RigFault
 from .mock.device import MockDevice
 from .settings import MOCK, Settings
 
-_GLANCE = 0.00025  # Between two looks for a reply [s]. A port's own timeout cannot be changed cheaply.
+_POLL_INTERVAL = 0.00025  # Between two looks for a reply [s]. A port's own timeout cannot be changed cheaply.
+_BIN = 1e-5
 
 # A hung-up port raises any of these, depending on the call; termios.error is not an OSError.
 if sys.platform == "win32":
@@ -26,6 +29,27 @@ else:
     import termios
 
     _PORT_ERRORS = (OSError, termios.error)
+
+
+class Durations:
+    """Durations [s], counted to the nearest 10 µs, so that they take little memory however long a run lasts."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[int] = Counter()
+
+    def add(self, span: float) -> None:
+        """Count one duration; a negative one counts as 0."""
+        self._counts[max(round(span / _BIN), 0)] += 1
+
+    def quantile(self, share: float) -> float:
+        """Return the shortest duration that `share` of them do not exceed, or 0 if there are none."""
+        bins, needed = sorted(self._counts), share * self._counts.total()
+        totals = accumulate(self._counts[each] for each in bins)
+        return next((round(each * _BIN, 5) for each, n in zip(bins, totals, strict=True) if n >= needed), 0.0)
+
+    def summary(self) -> dict[str, float]:
+        """Return the median, the 99th percentile and the worst."""
+        return {"median": self.quantile(0.5), "p99": self.quantile(0.99), "worst": self.quantile(1.0)}
 
 
 class Line(Protocol):
@@ -106,7 +130,7 @@ class SerialLine:
 
     def wait(self, until: float, *, expecting: bool) -> None:
         if (left := until - self.now()) > 0:
-            time.sleep(min(left, _GLANCE) if expecting else left)
+            time.sleep(min(left, _POLL_INTERVAL) if expecting else left)
 
     def write(self, data: bytes) -> None:
         try:

@@ -11,18 +11,26 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._common.errors import RigFault
-from .faults import named
-from .line import Line
+from .line import Durations, Line
 from .protocol import EdgeKind, Fault
-from .settings import Settings, Wire
-from .timing import Spans
+from .settings import Settings, Wire, channel_names
 
 LOOKAHEAD = 0.05  # How early a planned change is given to the device.
+
+CAUSES = {
+    Fault.NONE: "none",
+    Fault.LEASE_EXPIRED: "the lease ran out, since no simulation step reached the rig in time",
+    Fault.ESTOP: "the emergency button was pressed, or its wire is open",
+    Fault.STOPPED: "a host told it to stop",
+    Fault.STUCK_APPLIED: "{} did not answer its power coming on within its deadline",
+    Fault.STUCK_RELEASED: "{} did not answer its power going off within its deadline, and may not hold",
+    Fault.UNCOMMANDED: "{} moved without a command",
+}
 
 Changes = Sequence[tuple[float, int]]  # From each time on, this mask. In time order.
 
 
-class Sighting(NamedTuple):
+class SeenEdge(NamedTuple):
     """An edge of outputs or of feedback switches."""
 
     time: float
@@ -38,7 +46,7 @@ class Trip(NamedTuple):
     message: str
 
 
-class Link(ABC):
+class RigLink(ABC):
     """An open rig. Losing it raises `RigFault`; a rig that trips but still answers sets `trip`.
 
     Attributes:
@@ -59,11 +67,11 @@ class Link(ABC):
         self.armed = self.missed_edges = False
         self.drives = True
         self.trip: Trip | None = None
-        self.round_trips = Spans()
+        self.round_trips = Durations()
         self.origin, self.done_until = line.now(), -math.inf
-        self._tended_at = -math.inf
-        self._seen_until = -math.inf  # On the host's clock, as are the sightings until they are taken.
-        self._sightings: list[Sighting] = []
+        self._maintained_at = -math.inf
+        self._seen_until = -math.inf  # On the host's clock, as are the edges until they are taken.
+        self._seen: list[SeenEdge] = []
 
     @property
     def now(self) -> float:
@@ -71,9 +79,9 @@ class Link(ABC):
         return self.line.now() - self.origin
 
     @property
-    def is_tended(self) -> bool:
+    def holds_lease(self) -> bool:
         """Whether the rig is armed, and its lease was renewed recently enough to be running."""
-        return self.armed and self.line.now() - self._tended_at < self.settings.lease
+        return self.armed and self.line.now() - self._maintained_at < self.settings.lease
 
     def reached(self, time: float) -> bool:
         """Return whether the run's time has come to `time`."""
@@ -87,9 +95,9 @@ class Link(ABC):
         """Make the run's time read `time` now."""
         self.origin = self.line.now() - time
 
-    def take_sightings(self) -> list[Sighting]:
+    def take_edges(self) -> list[SeenEdge]:
         """Return the edges seen since the last call."""
-        taken, self._sightings = self._sightings, []
+        taken, self._seen = self._seen, []
         return [each._replace(time=each.time - self.origin) for each in taken]
 
     def use(self, wires: Mapping[str, Wire]) -> None:
@@ -97,7 +105,7 @@ class Link(ABC):
         self.wires = wires
         self.feedback = sum(wire.bit for wire in wires.values() if wire.feedback)
 
-    def tend(self, powered: int, changes: Changes, until: float, done: Callable[[], bool]) -> None:
+    def maintain(self, powered: int, changes: Changes, until: float, done: Callable[[], bool]) -> None:
         """Keep the rig at `powered` and its `changes` until `done()`, or until it trips.
 
         This alone renews the lease. `until` is a time at which `done` must be asked again.
@@ -105,19 +113,19 @@ class Link(ABC):
         tripped = self.trip
         while True:
             self._exchange(powered, changes)
-            self._tended_at = self.line.now()
+            self._maintained_at = self.line.now()
             if self.trip is not tripped or done():
                 return
             self._wait(math.inf if self.reached(until) else self.origin + until)
 
-    def settle(self, powered: int, *, unsensed: int) -> None:
+    def bring_to(self, powered: int, *, unsensed: int) -> None:
         """Bring the rig to `powered`, and wait for its feedback, and out the deadlines of `unsensed`."""
 
         def shown() -> bool:
             return self.driven == powered and not (self.sensed ^ powered) & self.feedback
 
         if not self.trip:
-            self.tend(powered, (), math.inf, shown)
+            self.maintain(powered, (), math.inf, shown)
         blind = [wire for wire in self.wires.values() if wire.bit & unsensed & ~self.feedback]
         self.hold(powered, max((wire.deadlines[bool(wire.bit & powered)] for wire in blind), default=0.0))
 
@@ -125,11 +133,11 @@ class Link(ABC):
         """Keep the rig at `powered` for a time, unless it trips."""
         end = self.now + seconds
         if not self.trip:
-            self.tend(powered, (), end, lambda: self.reached(end))
+            self.maintain(powered, (), end, lambda: self.reached(end))
 
     def _not_at_rest(self) -> RigFault:
         return RigFault(
-            f"The rig cannot be armed: the feedback of {named(self.sensed & self.feedback, self.wires)} "
+            f"The rig cannot be armed: the feedback of {channel_names(self.sensed & self.feedback, self.wires)} "
             "shows power while it is off. Check the switch and its wire. With none wired, use mirror mode, "
             "or give `feedback: false` in a rig file."
         )

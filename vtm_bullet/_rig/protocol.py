@@ -77,7 +77,7 @@ class Outcome(IntEnum):
     BAD_PLAN = 14
 
 
-class Flag(IntFlag):
+class StatusFlag(IntFlag):
     """The single bits of a `Status`."""
 
     ESTOP_OPEN = 1
@@ -264,7 +264,7 @@ class Status(Message):
     state: State
     fault: Fault
     fault_channel: int
-    flags: Flag
+    flags: StatusFlag
     driven: int
     sensed: int  # Debounced. A channel with no switch reads as released.
     challenge: int
@@ -275,7 +275,7 @@ class Status(Message):
     def _build(cls, *fields: Any) -> Self:
         time, outcome, state, fault, channel, flags, *plain, items = fields
         edges = tuple(Edge(at, EdgeKind(kind), channels) for at, kind, channels in items)
-        named = Outcome(outcome), State(state), Fault(fault), channel, Flag(flags)
+        named = Outcome(outcome), State(state), Fault(fault), channel, StatusFlag(flags)
         return super()._build(time, *named, *plain, edges)
 
 
@@ -296,7 +296,7 @@ REPLIES = (Identity, Status, Counters)
 _BY_KIND: dict[int, type[Message]] = {each.KIND: each for each in (*REQUESTS, *REPLIES)}
 
 
-class Frame(NamedTuple):
+class RigFrame(NamedTuple):
     """A message and its address. A reply repeats the connection and the sequence number of its request."""
 
     connection: int
@@ -304,20 +304,20 @@ class Frame(NamedTuple):
     message: Message
 
 
-def encode(frame: Frame) -> bytes:
+def encode(frame: RigFrame) -> bytes:
     """Return the bytes to send, with a delimiter at each end so that earlier noise cannot spoil them."""
     content = _HEADER.pack(frame.message.KIND, frame.connection, frame.sequence) + frame.message.pack()
-    return b"\0" + cobs.encode(content + crc32(content).to_bytes(4, "little")) + b"\0"
+    return b"\0%b\0" % cobs.encode(content + crc32(content).to_bytes(4, "little"))
 
 
-def _decode(encoded: bytes) -> Frame | None:
+def _decode(encoded: bytes) -> RigFrame | None:
     try:
         raw = cobs.decode(encoded)
         content, check = raw[:-4], int.from_bytes(raw[-4:], "little")
         if len(encoded) > MAX_ENCODED or crc32(content) != check:
             return None
         kind, connection, sequence = _HEADER.unpack_from(content)
-        return Frame(connection, sequence, _BY_KIND[kind].unpack(content[_HEADER.size :]))
+        return RigFrame(connection, sequence, _BY_KIND[kind].unpack(content[_HEADER.size :]))
     except (cobs.DecodeError, struct.error, KeyError, ValueError):
         return None
 
@@ -329,7 +329,7 @@ class Parser:
         self.discarded = 0
         self._partial = b""
 
-    def feed(self, data: bytes) -> list[Frame]:
+    def feed(self, data: bytes) -> list[RigFrame]:
         """Return the frames that `data` completes, requests and replies alike."""
         *whole, rest = (self._partial + data).split(b"\0")
         self._partial = rest[: MAX_ENCODED + 1]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,13 @@ from .._formats.checked import declared
 from .._scenario.result import Result
 from .firmware.link import FirmwareLink
 from .firmware.session import Session
-from .line import Line, MockLine, SerialLine
-from .link import Link
+from .line import Durations, Line, MockLine, SerialLine
+from .link import RigLink
 from .mock.device import MockDevice
 from .rig_file import read_rig
 from .settings import MOCK, Settings
-from .timing import Spans
+
+log = logging.getLogger(__name__)
 
 Recording = Sequence[Mapping[str, Any]]  # A result's link log.
 
@@ -38,10 +40,10 @@ class RigHost:
     def __init__(self, settings: Settings, recording: Recording | None) -> None:
         self.settings, self.recording = settings, recording
         self.mock = MockDevice() if settings.port == MOCK else None
-        self.link: Link | None = None
+        self.link: RigLink | None = None
         self.in_use = False
         self.requested: Mapping[str, bool] = {}
-        self.lateness = Spans()
+        self.lateness = Durations()
         self.fault: str | None = None
 
     def open_line(self) -> Line:
@@ -50,9 +52,9 @@ class RigHost:
             raise InputError("That is a saved run, not a rig. Give a port or a rig file.")
         return MockLine(self.mock) if self.mock else SerialLine(self.settings)
 
-    def connect(self) -> Link:
+    def connect(self) -> RigLink:
         """Open the port and find the device. The caller closes `link.line`."""
-        kind: type[Link] = FirmwareLink
+        kind: type[RigLink] = FirmwareLink
         if self.settings.modbus:
             from .modbus.link import ModbusLink
 
@@ -65,6 +67,17 @@ class RigHost:
             raise
         self.link = link
         return link
+
+    @contextmanager
+    def connected(self) -> Iterator[RigLink]:
+        """Open a link for the length of a block, which must leave it disarmed."""
+        link = self.connect()
+        try:
+            log.info("Opened the link to %s.", link.line.name)
+            yield link
+        finally:
+            link.line.close()
+            log.info("Closed the link to %s.", link.line.name)
 
 
 class Rig:
@@ -105,6 +118,7 @@ class Rig:
 
     @fault.setter
     def fault(self, message: str | None) -> None:
+        """Set what is reported. Only `clear` changes the rig itself."""
         self._host.fault = message
 
     @property
@@ -141,7 +155,7 @@ class Rig:
     @property
     def round_trip(self) -> dict[str, float]:
         """From sending a request until its reply was read [s]: `median`, `p99` and `worst`."""
-        return (self._host.link.round_trips if self._host.link else Spans()).summary()
+        return (self._host.link.round_trips if self._host.link else Durations()).summary()
 
     def clear(self) -> None:
         """Clear the rig's latched fault, once its cause is gone. This arms nothing.
@@ -158,6 +172,7 @@ class Rig:
             session = Session(line, self._host.settings)
             session.identify()
             session.clear()
+        log.info("Cleared the rig on %s.", line.name)
         self.fault = None
 
     def _report(self) -> dict[str, Any]:

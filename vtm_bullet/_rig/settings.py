@@ -12,6 +12,7 @@ from .._formats.checked import section
 from .._formats.fields import Choice, Flag, Integer, ListOf, Named, Quantity, Text
 from .._formats.units import TIME
 from . import protocol
+from .masks import members
 
 MOCK = "mock"
 _DEADLINE = 0.5
@@ -160,6 +161,7 @@ class Settings:
     source: Path | None = None
 
 
-def powered_mask(wires: Mapping[str, Wire], engaged: Mapping[str, bool]) -> int:
-    """Return the channels to power so that the switches are as `engaged` says. Those it omits stay off."""
-    return sum(wire.bit for name, wire in wires.items() if engaged.get(name) == wire.fails_open)
+def channel_names(channels: int, wires: Mapping[str, Wire]) -> str:
+    """Return '"elbow" (channel 2), channel 3' for a mask."""
+    names = {wire.channel: f'"{name}" (channel {wire.channel})' for name, wire in wires.items()}
+    return ", ".join(names.get(n, f"channel {n}") for n in members(channels))

@@ -10,22 +10,21 @@ from typing import Any
 
 from ..._common.errors import InputError, RigFault
 from .. import protocol
-from ..faults import describe, named
 from ..line import Line
-from ..link import LOOKAHEAD, Changes, Link, Sighting, Trip
+from ..link import LOOKAHEAD, Changes, RigLink, SeenEdge, Trip
 from ..masks import members
-from ..protocol import EdgeKind, Flag, Message, Outcome, State, Status, Step, elapsed
-from ..settings import MOCK, Settings, Wire
+from ..protocol import EdgeKind, Message, Outcome, State, Status, StatusFlag, Step, elapsed
+from ..settings import MOCK, Settings, Wire, channel_names
 from .clock import DeviceClock
-from .session import PATIENCE, Reply, Session
+from .session import PATIENCE, Reply, Session, describe
 
 _HEARTBEAT = {"mirror": 0.01, "follow": 0.005}
 _PINGS = 8
-_FAREWELL = 0.15  # The least time that the device gets to confirm that it is off.
+_CONFIRM_OFF = 0.15  # The least time that the device gets to confirm that it is off.
 _TICK = 0.001  # The firmware may log an edge this much later than its debounce time says.
 
 
-class FirmwareLink(Link):
+class FirmwareLink(RigLink):
     """See `hw/protocol.md`."""
 
     def __init__(self, line: Line, settings: Settings) -> None:
@@ -55,8 +54,8 @@ class FirmwareLink(Link):
             "channels": self.identity.channels,
             "state": status.state.name.lower(),
             "fault": describe(status, self.settings.switches or {}) if status.fault else None,
-            "estop_open": Flag.ESTOP_OPEN in status.flags,
-            "drive_enable": Flag.DRIVES in status.flags,
+            "estop_open": StatusFlag.ESTOP_OPEN in status.flags,
+            "drive_enable": StatusFlag.DRIVES in status.flags,
             "released": members(status.driven),
             "sensed": [n for n in members(status.sensed) if n < self.identity.channels],
             "round_trip": self.round_trips.quantile(0.5),
@@ -70,7 +69,7 @@ class FirmwareLink(Link):
         if beyond := sum(wire.bit for wire in wires.values() if wire.channel >= self.identity.channels):
             raise InputError(
                 f"The rig on {self.line.name} has channels 0 to {self.identity.channels - 1}, so there is "
-                f"none for {named(beyond, wires)}. List it under simulated_only in a rig file."
+                f"none for {channel_names(beyond, wires)}. List it under simulated_only in a rig file."
             )
         super().use(wires)
         self._configuration = None
@@ -98,7 +97,7 @@ class FirmwareLink(Link):
         while True:
             self._require_free()
             status = self._try_to_arm()
-            if status.state is State.ARMED and Flag.CONNECTED in status.flags:
+            if status.state is State.ARMED and StatusFlag.CONNECTED in status.flags:
                 return status
             if status.outcome is Outcome.NOT_APPLIED and self.line.now() > closed_by:
                 raise self._not_at_rest()
@@ -116,7 +115,7 @@ class FirmwareLink(Link):
         if self._next_edge is None:  # Not ours to switch off.
             return
         self.armed = False
-        now, patience = self.line.now(), max(_FAREWELL, self.settings.lease)
+        now, patience = self.line.now(), max(_CONFIRM_OFF, self.settings.lease)
         try:
             self._session.receive()
             self._session.ask(request, Status, 0 if self._is_silent(now) else patience)
@@ -159,9 +158,9 @@ class FirmwareLink(Link):
             raise RigFault(
                 f"The rig has a latched fault: {describe(status, self.wires)}. {self._how_to_clear}"
             )
-        if status.state is State.ARMED and Flag.CONNECTED not in status.flags:
+        if status.state is State.ARMED and StatusFlag.CONNECTED not in status.flags:
             raise RigFault(f"Another run has armed the rig on {self.line.name}. End that one first.")
-        if self._configuration and Flag.CONNECTED not in status.flags:
+        if self._configuration and StatusFlag.CONNECTED not in status.flags:
             raise self._taken()
 
     def _try_to_arm(self) -> Status:
@@ -244,23 +243,23 @@ class FirmwareLink(Link):
         if not isinstance(status, Status):
             return
         self._status, self.driven, self.sensed = status, status.driven, status.sensed
-        if self.armed and Flag.CONNECTED not in status.flags:
+        if self.armed and StatusFlag.CONNECTED not in status.flags:
             raise self._taken()
         self.round_trips.add(reply.round_trip)
         if self._clock is None:
             self._clock = DeviceClock(reply.read_at, status.time, reply.slack)
         self._clock.add(reply.read_at, status.time, reply.slack)
         if self._next_edge is not None:
-            self._take_edges(status, self._clock, self._next_edge)
-            self._judge(status, reply)
+            self._note_edges(status, self._clock, self._next_edge)
+            self._check_status(status, reply)
 
-    def _take_edges(self, status: Status, clock: DeviceClock, wanted: int) -> None:
+    def _note_edges(self, status: Status, clock: DeviceClock, wanted: int) -> None:
         if status.edges:
             skip = elapsed(wanted, status.first_edge, bits=16)
             self.missed_edges |= skip < 0
             fresh = status.edges[max(skip, 0) :]
             for edge in fresh:
-                self._sightings.append(Sighting(clock.host_time(edge.time), edge.kind, edge.channels))
+                self._seen.append(SeenEdge(clock.host_time(edge.time), edge.kind, edge.channels))
                 if edge.kind is EdgeKind.TRIPPED:
                     self._tripped_at = clock.host_time(edge.time)
             self._next_edge = (wanted + max(-skip, 0) + len(fresh)) % 2**16
@@ -269,7 +268,7 @@ class FirmwareLink(Link):
         else:
             self._seen_until = clock.host_time(status.time) - self.settings.debounce - _TICK
 
-    def _judge(self, status: Status, reply: Reply) -> None:
+    def _check_status(self, status: Status, reply: Reply) -> None:
         if status.state is State.FAULT and not self.trip:
             # With edges still to fetch, the one that dates the trip may be among them.
             if self.armed and self._tripped_at is None and self._due == 0.0:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
 from ..._common.errors import RigFault
 from .. import protocol
-from ..faults import CAUSES, describe
 from ..line import Line
-from ..protocol import Fault, Frame, Identity, Message, Outcome, Status
-from ..settings import Settings
+from ..link import CAUSES
+from ..protocol import Fault, Identity, Message, Outcome, RigFrame, Status
+from ..settings import Settings, Wire, channel_names
 
 BOOT_TIME = 5.0  # Opening the port may reset the board, which is then deaf for a while.
 PATIENCE = 2.0
@@ -52,7 +52,7 @@ class Session:
     def send(self, message: Message) -> None:
         """Send a request under the next number."""
         self.number += 1
-        data = protocol.encode(Frame(self._connection, self.number % 2**16, message))
+        data = protocol.encode(RigFrame(self._connection, self.number % 2**16, message))
         now = self.line.now()
         self._open[self.number % 2**16] = self.number, now, len(data)
         self.free_at = now + len(data) * self.line.byte_time
@@ -132,7 +132,7 @@ class Session:
             "vtm-bullet firmware. Close any serial monitor, and keep ModemManager off the port."
         )
 
-    def _matched(self, frame: Frame, now: float) -> Reply:
+    def _matched(self, frame: RigFrame, now: float) -> Reply:
         number, sent, size = self._open[frame.sequence]
         self._open = {sequence: entry for sequence, entry in self._open.items() if entry[0] > number}
         round_trip = now - sent
@@ -141,3 +141,8 @@ class Session:
             out = back = 0.0
         slack = round_trip - out - back
         return Reply(number, frame.message, round_trip, sent + out + slack / 2, slack)
+
+
+def describe(status: Status, wires: Mapping[str, Wire]) -> str:
+    """Return the cause of a latched fault."""
+    return CAUSES[status.fault].format(channel_names(1 << status.fault_channel, wires))

@@ -2,7 +2,7 @@
 
 device = MockDevice()
 device.brakes[0].closing = 0.04
-reply = device.exchange(encode(Frame(1, 0, Hello())), now=0.0)
+reply = device.exchange(encode(RigFrame(1, 0, Hello())), now=0.0)
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from .. import protocol as wire
-from ..protocol import Fault, Flag, Frame, Outcome, State
+from ..protocol import Fault, Outcome, RigFrame, State, StatusFlag
 from .bench import Bench, Pins
 from .channels import Channels
 
@@ -95,7 +95,7 @@ class MockBoard:
             self._io.record(self._now, wire.EdgeKind.TRIPPED, 0)
             self._enter(State.FAULT)
 
-    def _answer(self, frame: Frame) -> wire.Message:
+    def _answer(self, frame: RigFrame) -> wire.Message:
         request = frame.message
         if isinstance(request, wire.Hello):
             return wire.Identity(wire.VERSION, self._rig_id, self.channels)
@@ -105,9 +105,9 @@ class MockBoard:
         outcome = self._obey(frame)
         self._refused += outcome > Outcome.LATE
         flags = (
-            Flag.ESTOP_OPEN * self._estop_open
-            | Flag.DRIVES * self._drives
-            | Flag.CONNECTED * (frame.connection == self._connection)
+            StatusFlag.ESTOP_OPEN * self._estop_open
+            | StatusFlag.DRIVES * self._drives
+            | StatusFlag.CONNECTED * (frame.connection == self._connection)
         )
         return wire.Status(
             self._now % 2**32,
@@ -115,14 +115,14 @@ class MockBoard:
             self._state,
             self._fault,
             self._fault_channel,
-            Flag(flags),
+            StatusFlag(flags),
             self._io.driven,
             self._io.sensed,
             self._challenge % 2**32,
             *self._io.edges_from(getattr(request, "next_edge", None)),
         )
 
-    def _obey(self, frame: Frame) -> Outcome:
+    def _obey(self, frame: RigFrame) -> Outcome:
         match frame.message:
             case wire.Stop():
                 self._trip(Fault.STOPPED)
@@ -134,7 +134,7 @@ class MockBoard:
                 return self._obey_owner(frame)
         return Outcome.OK
 
-    def _obey_owner(self, frame: Frame) -> Outcome:
+    def _obey_owner(self, frame: RigFrame) -> Outcome:
         if frame.connection != self._connection:
             return Outcome.WRONG_CONNECTION
         if wire.elapsed(frame.sequence, self._sequence, bits=16) <= 0:
@@ -159,7 +159,7 @@ class MockBoard:
             self._enter(State.DISARMED)
         return Outcome.OK
 
-    def _configure(self, frame: Frame, settings: wire.Configure) -> Outcome:
+    def _configure(self, frame: RigFrame, settings: wire.Configure) -> Outcome:
         used = len(settings.deadlines)
         shortest, longest = wire.LEASE_RANGE_MS
         if settings.version != wire.VERSION:

@@ -15,6 +15,8 @@ try:
 except ImportError:
     raise missing_extra("modbus", "A Modbus rig needs pymodbus") from None
 
+Request = ModbusPDU
+
 FLASH_COILS = 0x200
 FLASH_UNIT = 0.1
 _ANSWER_TIME = 0.1  # After this much silence [s], a request counts as lost.
@@ -27,33 +29,33 @@ class _FlashOn(bit_message.WriteSingleCoilRequest):
         return struct.pack(">HH", self.address, self.count)
 
 
-def flash_on(coil: int, seconds: float) -> ModbusPDU:
+def flash_on(coil: int, seconds: float) -> Request:
     """Return the request that switches a relay on for a time."""
     return _FlashOn(address=FLASH_COILS + coil, count=round(seconds / FLASH_UNIT))
 
 
-def write_coil_off(coil: int) -> ModbusPDU:
+def write_coil_off(coil: int) -> Request:
     """Return the request that switches one coil off."""
     return bit_message.WriteSingleCoilRequest(address=coil, bits=[False])
 
 
-def write_coils(first: int, count: int, mask: int) -> ModbusPDU:
+def write_coils(first: int, count: int, mask: int) -> Request:
     """Return the request that sets a run of coils."""
     bits = [bool(mask >> n & 1) for n in range(count)]
     return bit_message.WriteMultipleCoilsRequest(address=first, bits=bits)
 
 
-def write_register(register: int, value: int) -> ModbusPDU:
+def write_register(register: int, value: int) -> Request:
     """Return the request that sets a holding register."""
     return register_message.WriteSingleRegisterRequest(address=register, registers=[value])
 
 
-def read_coils(first: int, count: int) -> ModbusPDU:
+def read_coils(first: int, count: int) -> Request:
     """Return the request for a run of coils."""
     return bit_message.ReadCoilsRequest(address=first, count=count)
 
 
-def read_inputs(first: int, count: int) -> ModbusPDU:
+def read_inputs(first: int, count: int) -> Request:
     """Return the request for a run of discrete inputs."""
     return bit_message.ReadDiscreteInputsRequest(address=first, count=count)
 
@@ -66,7 +68,7 @@ class Bus:
         self._framer = FramerRTU(DecodePDU(is_server=False))
         self._gap = max(3.5 * line.byte_time, 0.00175)  # The silence that ends a frame.
         self._buffer = b""
-        self.request: ModbusPDU | None = None
+        self.request: Request | None = None
         self.sent_at = self.free_at = 0.0
 
     @property
@@ -74,7 +76,7 @@ class Bus:
         """How long a short request and its reply hold the bus [s]."""
         return 16 * self._line.byte_time + 2 * self._gap
 
-    def send(self, request: ModbusPDU) -> None:
+    def send(self, request: Request) -> None:
         """Send a request. Call this only when the bus is free."""
         request.dev_id = self._address
         self._line.read()  # A reply that came too late must not pass as the next one.
@@ -107,7 +109,7 @@ class Bus:
         self.request, self.free_at = None, self._line.now() + self._gap
         return sum(bit << n for n, bit in enumerate(reply.bits[: request.count]))
 
-    def ask(self, request: ModbusPDU, *, tries: int) -> int:
+    def ask(self, request: Request, *, tries: int) -> int:
         """Send a request as soon as the bus is free, and wait for its reply."""
         for _ in range(tries):
             with suppress(RigFault):  # An earlier request's refusal must not hold back "all off".

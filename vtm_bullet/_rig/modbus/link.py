@@ -7,21 +7,20 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..._common.errors import InputError, RigFault, warn
-from ..faults import CAUSES, named
 from ..line import Line
-from ..link import Changes, Link, Sighting, Trip
+from ..link import CAUSES, Changes, RigLink, SeenEdge, Trip
 from ..masks import members
 from ..protocol import EdgeKind, Fault
-from ..settings import Settings, Wire
+from ..settings import Settings, Wire, channel_names
 from . import bus
 
 _RENEWALS = 3  # In one lease.
 _BUSIEST = 0.8  # The share of the bus that renewals may take.
 
-_Errand = tuple[Any, Callable[[int], None]]  # A request, and what to do with its reply.
+_Transaction = tuple[bus.Request, Callable[[int], None]]  # A request, and what to do with its reply.
 
 
-class ModbusLink(Link):
+class ModbusLink(RigLink):
     """Shares the bus between writing coils, renewing the board's timeout, and reading coils and inputs."""
 
     def __init__(self, line: Line, settings: Settings) -> None:
@@ -32,11 +31,11 @@ class ModbusLink(Link):
         self._drive = 0 if board.drive_channel is None else 1 << board.drive_channel
         self._estop = 0 if board.estop_input is None else 1 << board.estop_input
         self._coils = 1  # How many, from the first, are ours.
-        self._written = self._beats = self._turn = 0
+        self._written = self._watchdog_count = self._turn = 0
         self._on_reply: Callable[[int], None] = lambda _: None
         self._renewed: dict[int, float] = {}  # By channel; a PLC's watchdog is under -1.
         self._due_by: dict[int, float] = {}
-        self._tended = self._heard = self._read_at = -math.inf
+        self._exchanged_at = self._heard = self._read_at = -math.inf
         self._raising_since = math.inf
         self._estop_open = False
 
@@ -48,7 +47,9 @@ class ModbusLink(Link):
         used = sum(wire.bit for wire in wires.values())
         lease, where = self.settings.lease, self.settings.source
         if clash := used & self._drive | self.feedback & self._estop:
-            raise InputError(f"{where}: {named(clash, wires)} is also the drive_channel or the estop_input.")
+            raise InputError(
+                f"{where}: {channel_names(clash, wires)} is also the drive_channel or the estop_input."
+            )
         self._coils = max((used | self._drive).bit_length(), 1)
         renewals = (used | self._drive).bit_count() if self._board.watchdog == "flash" else 1
         if (needed := _RENEWALS * renewals * self._bus.exchange_time / _BUSIEST) > lease:
@@ -83,7 +84,7 @@ class ModbusLink(Link):
             raise RigFault(f"The rig cannot be armed: {CAUSES[Fault.ESTOP]}.")
         if self.sensed:
             raise self._not_at_rest()
-        self.armed, self._tended, self._heard, self._due_by = True, self.line.now(), self.line.now(), {}
+        self.armed, self._exchanged_at, self._heard, self._due_by = True, self.line.now(), self.line.now(), {}
         self._renewed = {-1: -math.inf} if self._board.watchdog == "register" else {}
 
     def disarm(self) -> None:
@@ -98,8 +99,8 @@ class ModbusLink(Link):
         """Show that renewals hold one coil on, and that silence drops it."""
         if self._board.watchdog == "none":
             return
-        lease, name = self.settings.lease, named(wire.bit, self.wires)
-        self.settle(wire.bit, unsensed=0)
+        lease, name = self.settings.lease, channel_names(wire.bit, self.wires)
+        self.bring_to(wire.bit, unsensed=0)
         self.hold(wire.bit, 2 * lease)
         if self.trip:
             raise RigFault(self.trip.message)
@@ -112,7 +113,7 @@ class ModbusLink(Link):
 
     def _exchange(self, powered: int, changes: Changes) -> None:
         now = self.line.now()
-        stalled, self._tended = now - self._tended > self.settings.lease, now
+        stalled, self._exchanged_at = now - self._exchanged_at > self.settings.lease, now
         if stalled:
             # The board may have dropped its coils by now, and would take them up again if asked.
             self._trip(Fault.LEASE_EXPIRED, now)
@@ -128,13 +129,13 @@ class ModbusLink(Link):
         for time, mask in changes:
             if time <= self.done_until or self.reached(time):
                 powered, self.done_until = mask, max(self.done_until, time)
-        request, self._on_reply = self._next_errand(powered | self._drive * self.drives, now)
+        request, self._on_reply = self._next_transaction(powered | self._drive * self.drives, now)
         self._bus.send(request)
 
     def _wait(self, until: float) -> None:
         self.line.wait(min(until, self._bus.free_at), expecting=self._bus.request is not None)
 
-    def _next_errand(self, wanted: int, now: float) -> _Errand:
+    def _next_transaction(self, wanted: int, now: float) -> _Transaction:
         """Switch coils off first. Else do what has been due longest, so that a slow bus starves nothing."""
         lease = self.settings.lease
         if any(lease < now - at < math.inf for at in self._renewed.values()):
@@ -159,7 +160,7 @@ class ModbusLink(Link):
             return self._read_inputs(), self._take_inputs
         return self._read_coils(), self._take_coils
 
-    def _write(self, mask: int) -> _Errand:
+    def _write(self, mask: int) -> _Transaction:
         """Set the coils. A flashed relay is never written as on, which would keep it on for good."""
         first = self._board.first_coil
         if self._board.watchdog == "flash" and mask:
@@ -167,15 +168,15 @@ class ModbusLink(Link):
             return bus.write_coil_off(first + channel), lambda _: self._wrote(self._written & ~(1 << channel))
         return bus.write_coils(first, self._coils, mask), lambda _: self._wrote(mask)
 
-    def _renew(self, channel: int) -> _Errand:
+    def _renew(self, channel: int) -> _Transaction:
         def renewed(_: int) -> None:
             self._renewed[channel] = self._bus.sent_at
             self._wrote(self._written | (1 << channel if channel >= 0 else 0))
 
         if channel >= 0:
             return bus.flash_on(self._board.first_coil + channel, self.settings.lease), renewed
-        self._beats = self._beats % 0xFFFF + 1
-        return bus.write_register(self._board.register or 0, self._beats), renewed
+        self._watchdog_count = self._watchdog_count % 0xFFFF + 1
+        return bus.write_register(self._board.register or 0, self._watchdog_count), renewed
 
     def _wrote(self, mask: int) -> None:
         now = self.line.now()
@@ -192,7 +193,7 @@ class ModbusLink(Link):
             self._seen_until = self._bus.sent_at
         if (wrong := coils ^ self._written) and not self.trip:
             cause = (
-                f"the coil of {named(wrong, self.wires)} is not as it was written. The board timed out, was "
+                f"the coil of {channel_names(wrong, self.wires)} is not as it was written. The board timed out, was "
                 "reset, or has its relays tied to its inputs"
             )
             self._trip(Fault.UNCOMMANDED, self.line.now(), cause)
@@ -209,25 +210,25 @@ class ModbusLink(Link):
             if asked > self._due_by.get(channel, -math.inf):
                 stuck = Fault.STUCK_APPLIED if self._written >> channel & 1 else Fault.STUCK_RELEASED
                 fault = Fault.UNCOMMANDED if moved >> channel & 1 else stuck
-                self._trip(fault, now, CAUSES[fault].format(named(1 << channel, self.wires)))
+                self._trip(fault, now, CAUSES[fault].format(channel_names(1 << channel, self.wires)))
 
     def _note(self, before: int, after: int, time: float, off: EdgeKind, on: EdgeKind) -> None:
         for kind, channels in ((off, before & ~after), (on, after & ~before)):
             if channels & ~self._drive:
-                self._sightings.append(Sighting(time, kind, channels & ~self._drive))
+                self._seen.append(SeenEdge(time, kind, channels & ~self._drive))
 
     def _trip(self, fault: Fault, time: float, cause: str = "") -> None:
         if not self.trip:
             self.trip = Trip(time - self.origin, fault, f"The rig tripped: {cause or CAUSES[fault]}.")
-            self._sightings.append(Sighting(time, EdgeKind.TRIPPED, 0))
+            self._seen.append(SeenEdge(time, EdgeKind.TRIPPED, 0))
 
     def _all_off(self, *, tries: int) -> None:
         self._bus.ask(bus.write_coils(self._board.first_coil, self._coils, 0), tries=tries)
         self._wrote(0)
         self.driven = 0
 
-    def _read_coils(self) -> Any:
+    def _read_coils(self) -> bus.Request:
         return bus.read_coils(self._board.first_coil, self._coils)
 
-    def _read_inputs(self) -> Any:
+    def _read_inputs(self) -> bus.Request:
         return bus.read_inputs(self._board.first_input, (self.feedback | self._estop).bit_length())

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..._model.switches import Brake
 from ..._physics.dynamics import BASE_V
 from ..link import Trip
 from ..settings import Wire
-from .steering import Steering
+from .link_log import LoggedMechanism
+from .wiring import brakes_of
 
 RUN_ON = 5.0  # The longest [s] that a run goes on after the emergency button, if the robot never rests.
 _NO_FORCE = 1e-5  # More than rounding leaves in the force recovered from a step [N·m, or N].
@@ -25,14 +25,14 @@ class Follower:
         safe: Whether each switch is engaged with no power. Bistable ones are left out.
     """
 
-    def __init__(self, steering: Steering, wires: Mapping[str, Wire], *, follows: bool) -> None:
-        self._steering, self._mechanism = steering, steering.mechanism
-        switches = self._mechanism.switches
+    def __init__(self, simulation: LoggedMechanism, wires: Mapping[str, Wire], *, follows: bool) -> None:
+        self._simulation, self._mechanism = simulation, simulation.mechanism
+        switches, brakes = self._mechanism.switches, brakes_of(self._mechanism)
         self.followed = [name for name in switches if follows and name in wires and wires[name].feedback]
         self.safe = {
             name: name not in wires or not wires[name].fails_open
-            for name, switch in switches.items()
-            if (wires[name].unpowered != "unchanged" if name in wires else isinstance(switch, Brake))
+            for name in switches
+            if (wires[name].unpowered != "unchanged" if name in wires else name in brakes)
         }
         self._wired = set(wires) & set(switches)
         self._edges: list[tuple[float, str, bool]] = []
@@ -48,7 +48,7 @@ class Follower:
         """Pass the edges up to `until` on to the simulation."""
         while self._edges and self._edges[0][0] <= until:
             time, switch, engaged = heapq.heappop(self._edges)
-            self._steering.force(switch, engaged, time)
+            self._simulation.force(switch, engaged, time)
 
     def run_on(self, trip: Trip) -> bool:
         """Carry an emergency stop through the simulation, and return whether it is over.
@@ -65,7 +65,7 @@ class Follower:
                 # One that was already on its way keeps its own, earlier time.
                 if name not in self.followed:
                     lag = switch.delay if engaged else switch.release_time
-                    self._steering.force(name, engaged, trip.time + lag)
+                    self._simulation.force(name, engaged, trip.time + lag)
         return self._stopped or mechanism.time > trip.time + RUN_ON
 
     def caveats(self) -> str:
@@ -83,7 +83,7 @@ class Follower:
         if not self._cut:
             self._cut_power()
         for name, engaged in self.safe.items():
-            self._steering.force(name, engaged, self._mechanism.time)
+            self._simulation.force(name, engaged, self._mechanism.time)
 
     @property
     def _stopped(self) -> bool:
@@ -92,5 +92,5 @@ class Follower:
 
     def _cut_power(self) -> None:
         self._cut = True
-        self._steering.cut()
+        self._simulation.cut()
         self._mechanism.external.update(self._wired)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import logging
 import threading
 from collections.abc import Callable, Iterator
 
 from ..._common.errors import InputError, RigFault, warn
 from .. import exits
-from ..faults import named
-from ..link import LOOKAHEAD, Changes, Link, Trip
+from ..line import Durations
+from ..link import LOOKAHEAD, Changes, RigLink, Trip
 from ..protocol import EdgeKind, Fault
 from ..rig import RigHost
-from ..timing import Spans
+from ..settings import channel_names
 from .follow import Follower
-from .requests import Requests
-from .steering import LOG_VERSION, Steering
-from .wiring import wire_up
+from .link_log import LOG_VERSION, LoggedMechanism
+from .wiring import Requests, wire_up
+
+# A handler may block, so nothing is logged in a step, or while brakes are waiting to be applied.
+log = logging.getLogger(__name__)
 
 _LEAD = 0.03  # From arming to the run's first instant, so that a command at that instant can be scheduled.
 _EDGES = {
@@ -27,24 +30,24 @@ _EDGES = {
     EdgeKind.SENSED_RELEASED: ("confirmed", True),
 }
 
-_THREADS: dict[Link, threading.Thread] = {}  # The open links on the wall clock, and who tends each.
+_THREADS: dict[RigLink, threading.Thread] = {}  # The open links on the wall clock, and who steps each.
 
 
-class Live:
+class LiveRun:
     """Keeps a simulation and a rig on one clock.
 
     In mirror mode a step returns when the rig's clock reaches its end. In follow mode it returns when all
     edges within the next step are known, so the run is a little behind, and takes each at its time.
     """
 
-    def __init__(self, host: RigHost, steering: Steering) -> None:
-        self._host, self._steering, self._mechanism = host, steering, steering.mechanism
+    def __init__(self, host: RigHost, simulation: LoggedMechanism) -> None:
+        self._host, self._simulation, self._mechanism = host, simulation, simulation.mechanism
         self._follows = host.settings.mode == "follow"
-        self._wires = wire_up(host.settings, self._mechanism.switches)
-        self._follower = Follower(steering, self._wires, follows=self._follows)
-        self._requests = Requests(steering, self._wires)
+        self._wires = wire_up(host.settings, self._mechanism)
+        self._follower = Follower(simulation, self._wires, follows=self._follows)
+        self._requests = Requests(simulation, self._wires)
         self._resume_at = self._requests.powered
-        self._link: Link | None = None
+        self._link: RigLink | None = None
         self._froze = self.has_armed = False
 
     def start(self, step: float) -> None:
@@ -53,8 +56,8 @@ class Live:
         if host.in_use:
             raise InputError("Another run has this rig. Close that one first.")
         self._require_free_thread()
-        host.fault, host.link, host.lateness = None, None, Spans()
-        self._steering.note(
+        host.fault, host.link, host.lateness = None, None, Durations()
+        self._simulation.note(
             "start",
             version=LOG_VERSION,
             mode=host.settings.mode,
@@ -68,7 +71,7 @@ class Live:
         with self._guarded():
             self._link, host.in_use = host.connect(), True
             self._link.use(self._wires)
-            exits.guard(self.close)
+            exits.guard(self._close_unlogged)
             if not host.mock:
                 _THREADS[self._link] = threading.current_thread()
                 # A full collection of all that is loaded can take as long as the lease.
@@ -96,8 +99,9 @@ class Live:
                     changes = self._requests.changes(link.done_until, now)
                     # A release given after the last step would only flick its brake open.
                     if changes and self._requests.all_logged:
-                        self._tend(link, changes, now, lambda: link.done_until >= changes[-1][0])
+                        self._maintain(link, changes, now, lambda: link.done_until >= changes[-1][0])
                     link.disarm()
+                    log.info("Disarmed the rig on %s.", link.line.name)
                 if link.trip:
                     raise RigFault(link.trip.message)
 
@@ -111,56 +115,66 @@ class Live:
                 self._resume_at = changes[-1][1] if changes else self._requests.powered
                 if self._follows and not link.trip:
                     # A switch on its way has to arrive, or the simulation would never learn when it did.
-                    link.settle(self._resume_at, unsensed=0)
-                    self._absorb(link)
+                    link.bring_to(self._resume_at, unsensed=0)
+                    self._collect_edges(link)
                 link.disarm()
                 if link.trip:
                     raise RigFault(link.trip.message)
-                self._absorb(link, feed=False)
-                self._steering.note("pause")
+                self._collect_edges(link, feed=False)
+                self._simulation.note("pause")
+                log.info("Disarmed the rig on %s for a pause.", link.line.name)
 
     def resume(self) -> None:
         """Arm again, and bring the rig back to the simulation's state."""
         if link := self._link:
             self._require_free_thread()
             with self._guarded():
-                self._steering.note("resume")
+                self._simulation.note("resume")
                 self._begin(link)
 
     def close(self) -> None:
         """Apply the brakes and let go of the port. A trip that was never raised becomes a warning."""
+        if link := self._link:
+            self._close_unlogged()
+            log.info("Closed the link to %s.", link.line.name)
+
+    def _close_unlogged(self) -> None:
+        """For the end of the process, when another rig's brakes may be next."""
         link = self._link
         self._let_go()
         if link and link.trip:
             self._host.fault = link.trip.message
             warn(link.trip.message)
 
-    def _begin(self, link: Link) -> None:
+    def _begin(self, link: RigLink) -> None:
         # A brake that has just been engaged, before the first step or in a pause, must not open meanwhile.
         powered = self._resume_at & ~self._requests.keep_unpowered()
         link.arm()
-        self.has_armed = True
-        link.settle(powered, unsensed=powered)
+        first, self.has_armed = not self.has_armed, True
+        if first:  # Not sooner, since arming switches off what an earlier run left on.
+            log.info("Opened the link to %s.", link.line.name)
+        log.info("Armed the rig on %s, with a lease of %g s.", link.line.name, link.settings.lease)
+        link.bring_to(powered, unsensed=powered)
         link.set_time(self._mechanism.time - _LEAD)
-        self._absorb(link, feed=False)
+        self._collect_edges(link, feed=False)
         if link.trip:
             raise RigFault(link.trip.message)
         self._keep_pace(link)
 
-    def _keep_pace(self, link: Link) -> None:
+    def _keep_pace(self, link: RigLink) -> None:
         now = self._mechanism.time
         ahead = now + self._mechanism.s.step
         if self._follows:
             changes = self._requests.changes(link.done_until, max(ahead + link.lag, link.now) + LOOKAHEAD)
-            self._tend(link, changes, now, lambda: link.knows(ahead))
+            self._maintain(link, changes, now, lambda: link.knows(ahead))
             if link.trip:  # That cut the wait short, and the brakes' edges are still to come.
-                self._tend(link, (), now, lambda: link.knows(ahead))
+                self._maintain(link, (), now, lambda: link.knows(ahead))
             if link.missed_edges:
                 raise RigFault("The rig had more edges than its line could carry. Does a switch chatter?")
             self._follower.feed(ahead)
         else:
             changes = self._requests.changes(link.done_until, max(now, link.now) + LOOKAHEAD)
-            self._tend(link, changes, now, lambda: link.reached(now))
+            self._maintain(link, changes, now, lambda: link.reached(now))
         if link.trip:
             self._host.fault = link.trip.message
             if not self._runs_on(link.trip) or self._follower.run_on(link.trip):
@@ -169,33 +183,33 @@ class Live:
     def _runs_on(self, trip: Trip) -> bool:
         return self._follows and trip.cause is Fault.ESTOP
 
-    def _tend(self, link: Link, changes: Changes, until: float, done: Callable[[], bool]) -> None:
-        link.tend(self._requests.powered, changes, until, done)
-        self._absorb(link)
+    def _maintain(self, link: RigLink, changes: Changes, until: float, done: Callable[[], bool]) -> None:
+        link.maintain(self._requests.powered, changes, until, done)
+        self._collect_edges(link)
 
-    def _absorb(self, link: Link, *, feed: bool = True) -> None:
-        for time, kind, channels in link.take_sightings():
+    def _collect_edges(self, link: RigLink, *, feed: bool = True) -> None:
+        for time, kind, channels in link.take_edges():
             if kind is EdgeKind.TRIPPED:
-                self._steering.note("tripped", time)
+                self._simulation.note("tripped", time)
                 continue
             record, powered = _EDGES[kind]
             for name, wire in self._wires.items():
                 if wire.bit & channels:
                     engaged = wire.engaged(channels if powered else 0)
-                    self._steering.note(record, time, switch=name, engaged=engaged)
+                    self._simulation.note(record, time, switch=name, engaged=engaged)
                     if feed and record == "confirmed":
                         self._follower.see(time, name, engaged)
 
     def _require_free_thread(self) -> None:
         """Arming takes longer than a lease, and meanwhile no step would renew that of another rig."""
         for link, thread in list(_THREADS.items()):
-            if thread is threading.current_thread() and link.is_tended and not self._host.mock:
+            if thread is threading.current_thread() and link.holds_lease and not self._host.mock:
                 raise InputError(
                     f"A controller is driving the rig on {link.line.name}, which would trip while another arms. "
                     "Close that controller first, or give each rig a process of its own."
                 )
 
-    def _require_on_time(self, link: Link, lateness: float) -> None:
+    def _require_on_time(self, link: RigLink, lateness: float) -> None:
         limit = link.settings.max_lateness
         if lateness <= limit or link.trip:
             return
@@ -218,12 +232,14 @@ class Live:
             message = str(fault)
             if link and link.trip and self._runs_on(link.trip):
                 if stuck := link.sensed & link.feedback:
-                    message += f" Not confirmed as safe: {named(stuck, self._wires)}."
+                    message += f" Not confirmed as safe: {channel_names(stuck, self._wires)}."
                 message += self._follower.caveats()
             self._host.fault = message
             if link:
                 self._follower.make_safe()
-            self._steering.note("fault", message=message)
+            self._simulation.note("fault", message=message)
+            if link:
+                log.info("Closed the link to %s after a fault: %s", link.line.name, message)
             raise RigFault(message) from None
 
     def _let_go(self, *, latch: bool = False) -> None:
@@ -239,7 +255,7 @@ class Live:
             link.line.close()
             self._host.in_use = False
             _THREADS.pop(link, None)
-            exits.unguard(self.close)
+            exits.unguard(self._close_unlogged)
             if self._froze:
                 gc.unfreeze()
-        self._absorb(link, feed=False)
+        self._collect_edges(link, feed=False)

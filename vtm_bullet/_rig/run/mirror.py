@@ -11,9 +11,8 @@ from ..._common.files import PathLike
 from ..._mechanism.mechanism import Mechanism
 from ..._scenario.result import Result
 from ..rig import Rig, host_of
-from .live import Live
-from .replay import Replay
-from .steering import Steering
+from .link_log import LoggedMechanism, Replay
+from .live import LiveRun
 
 
 class Mirror:
@@ -28,9 +27,11 @@ class Mirror:
         if self.follows and mechanism.issued:
             raise SimulationError("A command has acted before the rig could time it. Attach the rig first.")
         self._host = host = host_of(self.rig)
-        steering = Steering(mechanism)
-        self._records, self._mechanism = steering.log, mechanism
-        self._run = Live(host, steering) if host.recording is None else Replay(host, steering, host.recording)
+        simulation = LoggedMechanism(mechanism)
+        self._records, self._mechanism = simulation.log, mechanism
+        self._run = (
+            LiveRun(host, simulation) if host.recording is None else Replay(host, simulation, host.recording)
+        )
         self._paused = self._closed = self._faulted = False
 
     @property

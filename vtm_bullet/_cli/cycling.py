@@ -1,30 +1,43 @@
-"""`vtm-bullet rig test`: cycle channels one at a time, and print their delays."""
+"""`vtm-bullet rig test`: cycle channels one at a time, and print their delays on the device's clock."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import logging
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._common.errors import InputError
-from .._rig.cycling import Delays, armed, cycle
-from .._rig.link import Link
+from .._common.errors import InputError, RigFault
+from .._rig import exits
+from .._rig.link import RigLink
+from .._rig.protocol import EdgeKind
 from .._rig.rig import Rig, host_of
 from .._rig.settings import Wire
 from .output import print_json
+
+log = logging.getLogger(__name__)
+
+_DWELL = 0.1  # In each position [s], so that the coil's current settles.
+
+
+class Delays(NamedTuple):
+    """From the output's edge to the feedback's [s], one for each cycle. Empty with no feedback."""
+
+    closing: list[float]
+    opening: list[float]
 
 
 def cycle_channels(arguments: argparse.Namespace) -> None:
     """Test the chosen channels. What was measured is printed even if a later channel fails."""
     if arguments.cycles < 1:
         raise InputError(f"--cycles is {arguments.cycles}. Give 1 or more.")
-    link = host_of(Rig(arguments.rig)).connect()
     measured: dict[str, dict[str, Any]] = {}
-    with closing(link.line):
+    with host_of(Rig(arguments.rig)).connected() as link:
         wires = _chosen(link, arguments.channel)
         try:
             for name, wire in wires.items():
@@ -37,7 +50,7 @@ def cycle_channels(arguments: argparse.Namespace) -> None:
                 print("switches:", *(_as_yaml(*each) for each in measured.items()), sep="\n")
 
 
-def _chosen(link: Link, channels: list[int] | None) -> dict[str, Wire]:
+def _chosen(link: RigLink, channels: list[int] | None) -> dict[str, Wire]:
     status, wires = link.status(), link.settings.switches
     if wires is None:
         if "channels" not in status:
@@ -69,12 +82,53 @@ def _agrees(name: str, wire: Wire) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _measure(link: Link, name: str, wire: Wire, cycles: int) -> Delays:
+def _measure(link: RigLink, name: str, wire: Wire, cycles: int) -> Delays:
     print(f'Cycling "{name}" (channel {wire.channel})', file=sys.stderr)
-    with armed(link, name, wire):
-        delays = cycle(link, wire, cycles)
+    with _armed(link, name, wire):
+        delays = _cycle(link, wire, cycles)
         link.check_timeout(wire)
     return delays
+
+
+@contextmanager
+def _armed(link: RigLink, name: str, wire: Wire) -> Iterator[None]:
+    """Arm for one channel with the drives off, and disarm however the block or the process ends."""
+
+    def disarm() -> None:
+        with suppress(RigFault):
+            link.disarm()
+
+    link.use({name: wire})
+    link.drives = False
+    exits.guard(disarm)
+    try:
+        link.arm()
+        log.info("Armed the rig on %s.", link.line.name)
+        yield
+    finally:
+        disarm()
+        exits.unguard(disarm)
+    log.info("Disarmed the rig on %s.", link.line.name)
+
+
+def _cycle(link: RigLink, wire: Wire, cycles: int) -> Delays:
+    """Power a channel of an armed link and let it go, `cycles` times."""
+    on: list[float] = []
+    off: list[float] = []
+    for _ in range(cycles):
+        on += _move(link, wire, wire.bit, EdgeKind.RELEASED, EdgeKind.SENSED_RELEASED)
+        off += _move(link, wire, 0, EdgeKind.APPLIED, EdgeKind.SENSED_APPLIED)
+    return Delays(on, off) if wire.fails_open else Delays(off, on)
+
+
+def _move(link: RigLink, wire: Wire, powered: int, output: EdgeKind, feedback: EdgeKind) -> list[float]:
+    link.take_edges()
+    link.bring_to(powered, unsensed=wire.bit)
+    link.hold(powered, _DWELL)
+    if link.trip:
+        raise RigFault(link.trip.message)
+    times = {each.kind: each.time for each in link.take_edges()}
+    return [times[feedback] - times[output]] if feedback in times and output in times else []
 
 
 def _entry(wire: Wire, delays: Delays) -> dict[str, Any]:
