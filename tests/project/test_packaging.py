@@ -8,6 +8,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import yaml
+
 from vtm_bullet._common.errors import EXTRAS, missing_extra
 
 ROOT = Path(__file__).parents[2]
@@ -17,7 +19,15 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 def for_conda(requirement):
     names = {"dask[distributed]": "distributed", "matplotlib": "matplotlib-base"}
     name, bound = requirement.replace(">=", " >=").replace("==", " ==").split()
-    return names.get(name, name) + bound
+    return names.get(name, name) + (bound.replace("3.2.", "3.2") if name == "pybullet" else bound)
+
+
+def test_the_conda_environment_has_the_same_bounds():
+    *packages, from_pypi = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    wanted = {for_conda(each) for each in PROJECT["dependencies"] if not each.startswith("cobs")}
+    wanted |= {conda for _, conda in EXTRAS.values() if conda}
+    assert set(packages) == wanted | {"python=3.13", "pip"}
+    assert from_pypi == {"pip": [f".[{','.join(name for name, (_, conda) in EXTRAS.items() if not conda)}]"]}
 
 
 def test_the_advice_about_an_extra_names_its_real_requirement():

@@ -1,0 +1,27 @@
+# vtm-bullet from conda-forge, which has PyBullet built for more machines and Pythons than PyPI has.
+# In a clone: conda env create -f environment.yml
+name: vtm-bullet
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - llvmlite>=0.45
+  - loky>=3.4
+  - matplotlib-base>=3.8
+  - numba>=0.62
+  - numpy>=2.0
+  - pillow>=10
+  - platformdirs>=4
+  - pybullet>=3.25  # How conda-forge spells 3.2.5.
+  - pyserial>=3.5
+  - pyyaml>=6
+  - scipy>=1.15
+  - tqdm>=4.66
+  # The extras "analysis" and "cluster".
+  - casadi>=3.6
+  - distributed>=2024.7
+  - pip
+  # The project itself. It brings cobs, pymodbus and xacrodoc from PyPI.
+  - pip:
+      - .[modbus,xacro]
