@@ -9,6 +9,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from .._common.errors import InputError
+
 _C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 # Two threads that overlapped would leave the output silenced for good.
 _ONE_AT_A_TIME = threading.RLock()
@@ -38,8 +40,14 @@ def silenced() -> Iterator[None]:
                 os.close(original)
 
 
-with silenced():
-    import pybullet as p
+try:
+    with silenced():
+        import pybullet as p
+except ImportError as error:
+    raise InputError(
+        f"PyBullet cannot be imported: {error}. The usual cause is PyPI's 3.2.6, which fails with NumPy 2. "
+        'Run: pip install "pybullet>=3.2.7" (or: conda install -c conda-forge pybullet)'
+    ) from error
 
 
 @contextmanager

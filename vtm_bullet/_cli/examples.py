@@ -8,7 +8,7 @@ import shlex
 from pathlib import Path
 
 from .._common.errors import InputError, choices
-from .._common.files import replacing
+from .._common.files import replacing, writing_together
 from .output import Exit, add_json_option, print_json, print_table
 
 
@@ -62,9 +62,10 @@ def _copy(name: str, to: Path, *, as_json: bool) -> None:
             raise InputError(
                 f"{path} exists, and is not replaced. Give another place after the example's name."
             )
-    for path, content in copies.items():
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)
+    with writing_together():
+        for path, content in copies.items():
+            with replacing(path) as scratch:
+                scratch.write_bytes(content)
     if as_json:
         print_json({"files": [str(path) for path in copies]})
     else:

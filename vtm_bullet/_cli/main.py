@@ -6,15 +6,19 @@ import argparse
 import errno
 import importlib
 import io
+import logging
 import os
 import sys
+import tempfile
+import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from .._common.errors import Error, ModelWarning, RigFault
 from .._common.version import __version__
-from .output import Exit, print_warning
+from .output import Exit, fresh_line, print_warning
 
 # Each is a module here with `add_arguments(parser)` and `run(arguments) -> Exit`.
 COMMANDS = {
@@ -30,14 +34,26 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    """Takes `--verbose`, and so do the parsers of its subcommands, which argparse makes of the same class."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        about = "say on standard error what is compiled, cached, connected and chosen"
+        self.add_argument("--verbose", action="store_true", default=argparse.SUPPRESS, help=about)
+
+
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     """Return the parser. Only the chosen command is imported, which keeps `--help` quick."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="vtm-bullet",
         description="Brakes, clamps and wheels that obey the momentum balance.",
-        epilog="Exit status: 0 done, 1 a stated limit was not met, 2 bad input, 3 rig fault.",
+        epilog="Exit status: 0 done, 1 a stated limit was not met, 2 bad input, 3 rig fault, 4 unexpected error.",
     )
-    parser.add_argument("--version", action="version", version=f"vtm-bullet {__version__}")
+    version = f"vtm-bullet {__version__}"
+    parser.add_argument("--version", action="version", version=version)
+    # These abbreviations of it are older than --verbose.
+    parser.add_argument("--v", "--ve", "--ver", action="version", version=version, help=argparse.SUPPRESS)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
@@ -50,46 +66,74 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print_warning(message)
-
-
-def _drop_output() -> None:
-    """Keep Python from failing again when it flushes at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    # Python has None for a stream that was closed when it started.
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", ModelWarning)
-        warnings.showwarning = _show_warning
-        try:
-            arguments = build_parser(words[0]).parse_args(words)
+    try:
+        chosen = next((word for word in words if not word.startswith("-")), None)
+        arguments = build_parser(chosen).parse_args(words)
+        with _reporting(verbose="verbose" in arguments):
             status = int(arguments.handler(arguments))
-            sys.stdout.flush()  # Here, where a failure is caught.
-            return status
-        except RigFault as fault:
-            print(f"rig fault: {fault}", file=sys.stderr)
-            return Exit.RIG_FAULT
-        except Error as error:
-            print(f"error: {error}", file=sys.stderr)
-            return Exit.BAD_INPUT
-        except KeyboardInterrupt:
-            print("interrupted", file=sys.stderr)
-            return Exit.INTERRUPTED
-        except BrokenPipeError:
-            _drop_output()  # The reader left, as `head` does.
-            return Exit.BROKEN_PIPE
-        except OSError as error:
-            if error.errno != errno.ENOSPC:
-                raise
-            print(
-                f"error: {error.filename or 'the output'} cannot be written: the disk is full.",
-                file=sys.stderr,
-            )
-            _drop_output()
-            return Exit.BAD_INPUT
+        sys.stdout.flush()  # Here, where a failure is caught.
+        return status
+    except BaseException as error:
+        if isinstance(error, SystemExit) and error.code in (Exit.DONE, Exit.BAD_INPUT):
+            raise  # From argparse.
+        status, message = _explain(error)
+        with suppress(OSError):
+            if status == Exit.UNEXPECTED and "--verbose" in words:
+                traceback.print_exception(error)
+            if message:
+                print(message, file=sys.stderr)
+        return status
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # Python would fail again at exit, and put its own status in place of ours.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def _reporting(*, verbose: bool) -> Iterator[None]:
+    """Show warnings as plain lines on standard error, and the log too if `verbose`."""
+    handler = logging.StreamHandler() if verbose else logging.NullHandler()
+    handler.setFormatter(logging.Formatter(f"{fresh_line()}[%(relativeCreated)6d ms] %(message)s"))
+    with warnings.catch_warnings(), ExitStack() as undo:
+        warnings.simplefilter("default", ModelWarning)
+        warnings.showwarning = lambda message, *_, **__: print_warning(message)
+        # Without a handler, matplotlib would print its complaints about a missing home folder.
+        for name, level in (("vtm_bullet", logging.DEBUG), ("matplotlib", logging.WARNING)):
+            logger = logging.getLogger(name)
+            undo.callback(logger.setLevel, logger.level)
+            undo.callback(logger.removeHandler, handler)
+            logger.addHandler(handler)
+            if verbose:
+                logger.setLevel(level)
+        yield
+
+
+def _explain(error: BaseException) -> tuple[Exit, str]:
+    """Return the exit status for an error, and what to say."""
+    if isinstance(error, RigFault):
+        return Exit.RIG_FAULT, f"rig fault: {error}"
+    if isinstance(error, Error):
+        return Exit.BAD_INPUT, f"error: {error}"
+    # Ctrl-C while a compiled module loads comes out as the cause of an ImportError.
+    if isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__, KeyboardInterrupt):
+        return Exit.INTERRUPTED, "interrupted"
+    if isinstance(error, BrokenPipeError):
+        return Exit.BROKEN_PIPE, ""  # The reader left, as `head` does.
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return Exit.BAD_INPUT, f"error: {error.filename or 'the output'} cannot be written: the disk is full."
+    if isinstance(error, OSError):
+        try:
+            tempfile.gettempdir()
+        except OSError:
+            return Exit.BAD_INPUT, "error: No folder for temporary files can be written. Set TMPDIR to one."
+    advice = "This is no verdict on any limit. To report it, give the traceback that --verbose shows."
+    return Exit.UNEXPECTED, f"unexpected error: {type(error).__name__}: {error}\n{advice}"

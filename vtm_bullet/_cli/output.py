@@ -20,6 +20,7 @@ class Exit(IntEnum):
     LIMIT_NOT_MET = 1
     BAD_INPUT = 2
     RIG_FAULT = 3
+    UNEXPECTED = 4
     INTERRUPTED = 130
     BROKEN_PIPE = 141
 
@@ -47,10 +48,14 @@ class _AddFolder(argparse.Action):
         setattr(arguments, self.dest, [*getattr(arguments, self.dest), folder])
 
 
+def fresh_line() -> str:
+    """Return how a line on standard error starts. On a terminal it wipes a progress bar, which redraws."""
+    return "\r\x1b[K" if sys.stderr.isatty() else ""
+
+
 def print_warning(message: object) -> None:
-    """Print a warning on a line of its own. On a terminal it takes the place of a progress bar, which redraws."""
-    clear = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(f"{clear}warning: {message}", file=sys.stderr)
+    """Print a warning on a line of its own."""
+    print(f"{fresh_line()}warning: {message}", file=sys.stderr)
 
 
 def print_json(content: Mapping[str, Any]) -> None:

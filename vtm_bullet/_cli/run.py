@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import argparse
+import logging
+import math
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._common.errors import FieldError, InputError, RigFault
-from .output import Exit, add_json_option, add_package_path_option, print_json
+from .._common.files import require_writable, writing_together
+from .output import Exit, add_json_option, add_package_path_option, print_json, print_table
 
 if TYPE_CHECKING:
     from .._rig.rig import Rig
-    from .._scenario.result import Result
+    from .._scenario.result import Event, Result
     from .._scenario.scenario import Scenario
 
 FIGURE, ANIMATION = "figure.png", "animation.gif"
+TITLES = {None: "", "fault": "Rig fault. ", "interrupted": "Cut short. "}  # By how the run ended.
+MAX_EVENTS = 40
+NOISE = 1e-7  # What is below this share of the run's largest value is shown as nothing.
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,25 +68,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Exit:
-    """Run the scenario. If the rig trips, the run so far is still saved and printed."""
+    """Run the scenario. After a rig's trip or Ctrl-C, the run so far is still saved and printed."""
     from .._model.model import robot_of
     from .._scenario.reader import naming_file
-    from .._simulate.run import simulate
+    from .._simulate.run import run_scenario
 
     _check_options(arguments)
     scenario, rig = _scenario(arguments), _rig(arguments)
     robot_of(scenario.model).issue_warnings()
     options = {key: getattr(arguments, key) for key in ("engine", "record_every", "until_rest")}
+    simulate = partial(run_scenario, scenario, progress=True, **options)
+    report = partial(_report, arguments, scenario, rig=rig)
+    cut_short: list[Result] = []
+    log.info("Running %s on the %s engine.", scenario.source, arguments.engine)
     try:
         with naming_file(scenario):
             # First, so that a failure here comes before a rig has moved.
-            naive = simulate(scenario, rule="naive", progress=True, **options) if arguments.compare else None
-            result = simulate(scenario, rig=rig, gui=arguments.gui, progress=True, **options)
+            naive = simulate(rule="naive", rig=None, gui=False) if arguments.compare else None
+            result = simulate(rule="consistent", rig=rig, gui=arguments.gui, on_interrupt=cut_short.append)
     except RigFault as fault:
         if fault.result is not None:
-            _report(arguments, scenario, fault.result, rig, fault=str(fault))
+            report(fault.result, fault=str(fault))
         raise
-    _report(arguments, scenario, result, rig, naive=naive)
+    except KeyboardInterrupt:
+        if cut_short:
+            report(cut_short[0], interrupted=True)
+        raise
+    report(result, naive=naive)
     return Exit.DONE
 
 
@@ -95,11 +112,9 @@ def _check_options(arguments: argparse.Namespace) -> None:
         raise InputError(f'--animate is "{arguments.animate}". Give a file name that ends in .gif.')
     if arguments.out:
         require_room(arguments.out)
-    gif = _gif(arguments, arguments.out)
-    for folder in filter(None, (arguments.out, gif and gif.parent)):
-        nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-        if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK):
-            raise InputError(f"{nearest} is not a folder that can be written to. Choose another place.")
+        require_writable(arguments.out, FIGURE)
+    if gif := _gif(arguments, arguments.out):
+        require_writable(gif.parent, gif.name)
 
 
 def _gif(arguments: argparse.Namespace, folder: Path | None) -> Path | None:
@@ -139,54 +154,141 @@ def _report(
     arguments: argparse.Namespace,
     scenario: Scenario,
     result: Result,
-    rig: Rig | None,
     *,
+    rig: Rig | None,
     naive: Result | None = None,
     fault: str | None = None,
+    interrupted: bool = False,
 ) -> None:
+    """Save and print a run, which a rig's `fault` or Ctrl-C may have cut short."""
     from .._plots.playback import tool_gap
     from .._scenario.result_file import summary
-    from .run_text import print_run
 
     content = summary(result)
     if naive is not None:
         content["naive"] = {"final": naive.final, "tool_gap": tool_gap(scenario, result, naive)}
     if rig is not None:
-        content |= {"rig": rig._report(), "fault": fault}
-    content["files"] = _save(arguments, scenario, result, naive, failed=fault is not None)
+        from .._rig.rig import last_run_figures, last_run_summary
+
+        content |= {"rig": last_run_figures(rig), "fault": fault}
+    if interrupted:
+        content["interrupted"] = True
+    ending = "interrupted" if interrupted else "fault" if fault is not None else None
+    files, drawn = _save(arguments, scenario, result, naive, ending)
     if arguments.json:
-        print_json(content)
-        return
-    print_run(scenario, result, naive)
-    if rig is not None:
-        print(rig._summary())
-    for kind, path in content["files"].items():
-        print(f"{kind + ':':<12}{path}")
+        print_json(content | {"files": {kind: str(path) for kind, path in files.items()}})
+    else:
+        _print_run(scenario, result, naive)
+        if interrupted:
+            print(f"The run was cut short at {result.time[-1]:g} s of {scenario.duration:g} s.")
+        if rig is not None:
+            print(last_run_summary(rig))
+        for kind, path in files.items():
+            print(f"{kind + ':':<12}{path}")
+    if not drawn:
+        raise KeyboardInterrupt
 
 
 def _save(
-    arguments: argparse.Namespace, scenario: Scenario, result: Result, naive: Result | None, *, failed: bool
-) -> dict[str, str]:
-    """Write the files that were asked for, and return where they are."""
+    arguments: argparse.Namespace,
+    scenario: Scenario,
+    result: Result,
+    naive: Result | None,
+    ending: str | None,
+) -> tuple[dict[str, Path], bool]:
+    """Write what was asked for as one set. Return where it is, and False if Ctrl-C cut the drawing short."""
     from .._scenario.result_file import EVENTS, LINK_LOG, TRAJECTORY
 
     files, folder = {}, arguments.out
-    if folder:
-        from .._plots.trajectory import draw_run
+    if folder and ending and os.path.exists(folder / EVENTS):
+        folder /= ending  # A run that was cut short never replaces a result.
+    # With no result beside them, files of these names may be the user's own.
+    earlier = [folder / FIGURE, folder / ANIMATION] if folder and os.path.exists(folder / EVENTS) else []
+    gif = _gif(arguments, folder)
+    if ending == "interrupted" or (gif and ending and gif not in earlier and os.path.exists(gif)):
+        gif = None
+    with writing_together(*earlier):
+        if folder:
+            result.save(folder)
+            files = {"trajectory": folder / TRAJECTORY, "events": folder / EVENTS}
+        try:
+            if folder:
+                from .._plots.trajectory import draw_run
 
-        if failed and os.path.exists(folder / EVENTS):
-            folder /= "fault"  # A failed run never replaces a result.
-        result.save(folder)
-        title = scenario.description or Path(arguments.scenario).name
-        draw_run(
-            scenario, result, folder / FIGURE, title=f"Rig fault. {title}" if failed else title, naive=naive
-        )
-        files = {"trajectory": folder / TRAJECTORY, "events": folder / EVENTS, "figure": folder / FIGURE}
-        if result.link_log:
-            files["link_log"] = folder / LINK_LOG
-    if (gif := _gif(arguments, folder)) and not (failed and os.path.exists(gif)):
-        from .._plots.animation import animate
+                title = TITLES[ending] + (scenario.description or Path(arguments.scenario).name)
+                draw_run(scenario, result, folder / FIGURE, title=title, naive=naive)
+                files["figure"] = folder / FIGURE
+                if result.link_log:
+                    files["link_log"] = folder / LINK_LOG
+            if gif:
+                from .._plots.animation import animate
 
-        animate(scenario, result, gif, progress=True)
-        files["animation"] = gif
-    return {kind: str(path) for kind, path in files.items()}
+                animate(scenario, result, gif, progress=True)
+                files["animation"] = gif
+        except KeyboardInterrupt:  # Which must not cost the numbers.
+            return files, False
+    return files, True
+
+
+def _print_run(scenario: Scenario, result: Result, naive: Result | None) -> None:
+    """Print the events, where the joints end, and how far from there the naive rule ends."""
+    from .._plots.playback import tool_gap
+    from .._scenario.scenario import tool_link
+
+    if result.events:
+        header = ("time [s]", "commanded", "event", "switch", "joint", "impulse", "energy lost [J]")
+        largest = abs(result.momentum).max(initial=0), result.kinetic_energy.max()
+        rows = [_event_row(event, result, *largest) for event in result.events[:MAX_EVENTS]]
+        print_table(header, rows, align=">><<<>>")
+    else:
+        print("No events.")
+    if (more := len(result.events) - MAX_EVENTS) > 0:
+        print(f"... and {more} more; --json and --out give them all.")
+    if result.joints:
+        print()
+        rows = [_joint_row(result, j) for j in range(len(result.joints))]
+        print_table(("joint", "start", "end", "end speed", "unit"), rows, align="<>>><")
+    print()
+    if result.base is not None:
+        print(f"The base ends at ({', '.join(f'{x:z.4f}' for x in result.base[-1, :3])}) m.")
+    print(f"Ran for {result.time[-1]:g} s on the {result.engine} engine{_ending(result)}.")
+    if abs(absorbed := sum(result.absorbed.values())) > NOISE * result.kinetic_energy.max():
+        print(f"The switches absorbed {absorbed:z.6g} J.")
+    if naive is not None:
+        gap = 1000 * tool_gap(scenario, result, naive)
+        print(f"With the naive rule the tool ({tool_link(scenario)}) ends {gap:.1f} mm away.")
+        if all((abs(e.velocity_after - e.velocity_before) <= NOISE).all() for e in result.events):
+            print("The rules differ only where a speed jumps, as at an ideal lock. None does in this run.")
+
+
+def _ending(result: Result) -> str:
+    if result.rest_time is not None:
+        return f"; at rest since {result.rest_time:.4f} s"
+    parts = [result.velocity] if result.base is None else [result.velocity, result.base[:, 7:]]
+    noise = NOISE * max(abs(part).max(initial=0) for part in parts)
+    return "; still moving" if any((abs(part[-1]) > noise).any() for part in parts) else ""
+
+
+def _event_row(event: Event, result: Result, momentum: float, energy: float) -> tuple[str, ...]:
+    """Return an event's cells. `momentum` and `energy` are the run's largest."""
+    noise = NOISE * abs(event.momentum_before).max(initial=momentum)
+    impulse = " ".join(f"{x:.4g}" if abs(x) > noise else "0" for x in event.impulse)
+    if not impulse.strip("0 "):
+        impulse = ""
+    elif event.joint is not None:
+        impulse += " N s" if event.joint in result.prismatic else " Nm s"
+    return (
+        f"{event.time:.4f}",
+        "" if event.commanded is None else f"{event.commanded:.4f}",
+        event.kind,
+        event.switch or "",
+        event.joint or "",
+        impulse,
+        f"{event.energy_lost:.6g}" if abs(event.energy_lost) > NOISE * energy else "",
+    )
+
+
+def _joint_row(result: Result, j: int) -> tuple[str, ...]:
+    scale, unit = (1000.0, "mm") if result.joints[j] in result.prismatic else (180 / math.pi, "deg")
+    numbers = result.position[0, j], result.position[-1, j], result.velocity[-1, j]
+    return result.joints[j], *(f"{scale * x:z.2f}" for x in numbers), f"{unit}, {unit}/s"

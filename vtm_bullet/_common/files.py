@@ -6,6 +6,7 @@ import codecs
 import errno
 import os
 import secrets
+import signal
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -138,7 +139,7 @@ def writing_together(*ours: PathLike) -> Iterator[_FileSet]:
     if outer:
         yield files
         return
-    with files.cleanup:
+    with _unwinding_when_killed(), files.cleanup:
         files.cleanup.callback(_open_set.reset, _open_set.set(files))
         yield files
         files.put_in_place()
@@ -156,6 +157,22 @@ def replacing(path: PathLike) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         files.scratches[target] = scratch
+
+
+@contextmanager
+def _unwinding_when_killed() -> Iterator[None]:
+    """Let the block clean up before SIGTERM or SIGHUP ends the process. A program's own handlers stay."""
+
+    def unwind(number: int, _: object) -> None:
+        at_last.callback(signal.raise_signal, number)
+        raise SystemExit
+
+    with ExitStack() as at_last, ExitStack() as handlers:
+        for number in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
+            with suppress(ValueError):  # Only the main thread can set a handler.
+                if signal.getsignal(number) == signal.SIG_DFL:
+                    handlers.callback(signal.signal, number, signal.signal(number, unwind))
+        yield
 
 
 def _scratch(target: Path) -> Path:

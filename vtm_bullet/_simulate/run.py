@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import signal
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Literal
 
 from .._common import values
@@ -41,6 +42,7 @@ def simulate(
     """Run a scenario and return its samples and events.
 
     Args:
+        scenario: The robot, its switches and what they are told to do.
         engine: "pybullet" runs it in a world of its own. "standalone" is faster, and has no contacts.
         rule: "naive" stops a locked joint and leaves the others, which is wrong. It is there for comparison.
         rig: "mock", a serial port, a rig file or a `Rig`, which gets the same commands.
@@ -52,6 +54,21 @@ def simulate(
     Raises:
         RigFault: The rig tripped. Its `result` holds the run so far.
     """
+    return run_scenario(scenario, engine, rule, rig, gui, record_every, until_rest, progress)
+
+
+def run_scenario(
+    scenario: Scenario,
+    engine: Engine,
+    rule: Rule,
+    rig: Rig | PathLike | None,
+    gui: bool,
+    record_every: int,
+    until_rest: bool,
+    progress: bool,
+    on_interrupt: Callable[[Result], None] | None = None,
+) -> Result:
+    """Do as `simulate` says. At Ctrl-C, apply the rig's brakes, then hand the run so far to `on_interrupt`."""
     _check(scenario, engine)
     for name, flag in (("gui", gui), ("until_rest", until_rest), ("progress", progress)):
         values.flag(flag, name)
@@ -72,15 +89,21 @@ def simulate(
             stack.callback(mirror.close)  # Last in, so that the brakes are applied before all else is closed.
         mechanism.advance(0.0)
         record = Recorder(mechanism, record_every)
-        times = _times(scenario)
         if progress:
             bar = stack.enter_context(progress_bar(_steps(scenario), "Simulating", unit=" steps"))
+        this_step = _Step()
+        if on_interrupt:
+            this_step.hold_back_ctrl_c(stack)
         try:
             if mirror:
                 mirror.start(scenario.step)
-            for time in times:
+            for time in _times(scenario):
+                this_step.under_way = True
                 step(time)
                 record.step()
+                this_step.under_way = False
+                if this_step.interrupted:
+                    raise KeyboardInterrupt
                 if mirror:
                     mirror.step()
                 if window:
@@ -97,9 +120,30 @@ def simulate(
             mechanism.advance(mechanism.time)  # The switches take the rig's safe state.
             record.amend()
             stack.close()
-            fault.result = record.result(engine, mirror.log if mirror else ())
+            fault.result = record.result(engine, mirror.log)
+            raise
+        except KeyboardInterrupt:
+            stack.close()
+            if on_interrupt and mechanism.time > 0 and not this_step.under_way:
+                on_interrupt(record.result(engine, mirror.log if mirror else ()))
             raise
     return record.result(engine, mirror.log if mirror else ())
+
+
+class _Step:
+    """Holds Ctrl-C back while a step is under way, since half a step is no result. A second one is not held."""
+
+    under_way = interrupted = False
+
+    def hold_back_ctrl_c(self, stack: ExitStack) -> None:
+        with suppress(ValueError):  # Only the main thread can set a handler.
+            if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+                stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, self._interrupt))
+
+    def _interrupt(self, *_: object) -> None:
+        if self.interrupted or not self.under_way:
+            raise KeyboardInterrupt
+        self.interrupted = True
 
 
 def _check(scenario: Scenario, engine: str) -> None:
