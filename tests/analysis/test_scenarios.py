@@ -153,7 +153,7 @@ def test_bad_input(change, message):
 
 def test_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "casadi", None)
-    with pytest.raises(vtm.InputError, match=r"\.\[analysis\]"):
+    with pytest.raises(vtm.InputError, match=r'needs CasADi\. Run: pip install "casadi'):
         vtm.analyze()
 
 

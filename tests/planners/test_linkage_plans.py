@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import vtm_bullet as vtm
-from vtm_bullet._planners.linkage import primitives as linkage_primitives
+from vtm_bullet._planners.linkage import flows
 from vtm_bullet._planners.linkage.flows import REGIMES, Segment, poses
 from vtm_bullet._planners.linkage.plan import LinkagePlan
 
@@ -46,7 +46,7 @@ def reference_moves():
             yield pytest.param(case, [segment(regime, case["amount"])], regime, id=regime)
     for case in REFERENCE["primitives"]:
         for name in ("turn", "forward", "backward", "sidestep"):
-            yield pytest.param(case, getattr(linkage_primitives, name)(case["angle"]), name, id=name)
+            yield pytest.param(case, getattr(flows, name)(case["angle"]), name, id=name)
 
 
 @pytest.mark.parametrize(("case", "segments", "name"), list(reference_moves()))

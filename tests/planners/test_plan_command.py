@@ -1,14 +1,17 @@
 """`vtm-bullet plan`, the examples in its two pages, and its scripts."""
 
 import json
+import os
 import re
 import runpy
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 import vtm_bullet as vtm
@@ -63,6 +66,69 @@ def test_bad_input_gets_one_line(words, message, capfd):
     assert not out
     assert message in err
     assert err.count("\n") == 1
+
+
+def held(folder):
+    return {each.relative_to(folder): each.is_file() and each.read_bytes() for each in folder.rglob("*")}
+
+
+# Each goal is refused too, but only by the planner, so the message tells which came first.
+@pytest.mark.parametrize("words", ["linkage 1e5 0 0", "ball 1e9 0"])
+@pytest.mark.parametrize(
+    ("out", "message"), [("file/plan", "file is not a folder"), (".", "plan.png cannot be written")]
+)
+def test_an_unusable_out_is_refused_before_planning(words, out, message, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    Path("file").touch()
+    Path("plan.png").mkdir()
+    before = held(tmp_path)
+    assert main(["plan", *words.split(), "--out", out]) == 2
+    assert message in capfd.readouterr().err
+    assert held(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("linkage 0 0 -0.5 1", "linkage 0 0 0.5 -1"),
+        ("linkage 0 0 -0.5 1 --half-length 2", "linkage 0 0 0.5 -1 --half-length 3"),
+        ("ball 0 0", "ball 1 0 --rotation 0 1 0"),
+    ],
+)
+@pytest.mark.parametrize(("failure", "status"), [(KeyboardInterrupt(), 130), (OSError(28, "Disk full"), 2)])
+def test_a_failed_write_leaves_the_earlier_plan(first, second, failure, status, tmp_path, monkeypatch):
+    def half_written(_, path):
+        path.write_bytes(b"half a picture")
+        raise failure
+
+    assert main(["plan", *first.split(), "--out", str(tmp_path)]) == 0
+    before = held(tmp_path)
+    monkeypatch.setattr(Figure, "savefig", half_written)
+    for out in (tmp_path, tmp_path / "new"):
+        assert main(["plan", *second.split(), "--out", str(out)]) == status
+    assert held(tmp_path) == before
+
+
+def test_a_scenario_that_cannot_be_saved_leaves_no_urdf(tmp_path):
+    (tmp_path / "gait.yaml").mkdir()
+    with pytest.raises(vtm.InputError, match=r"gait\.yaml cannot be written"):
+        vtm.plan_linkage((0, 0, -0.5, 1), half_length=2).save(tmp_path / "gait.yaml")
+    assert held(tmp_path) == {Path("gait.yaml"): False}
+
+
+def test_the_balls_kernels_survive_a_damaged_cache(tmp_path):
+    program = "from vtm_bullet._planners.ball import polygon; import numpy; print(polygon.detour(numpy.ones(6) / 2))"
+
+    def run():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-c", program], env=environment, cwd=ROOT)
+
+    expected, files = run(), list(tmp_path.rglob("*linearise*"))
+    assert files
+    for file in files:
+        file.write_bytes(b"damaged")
+    assert run() == expected
+    assert b"damaged" not in held(tmp_path).values()
 
 
 @pytest.mark.parametrize("page", ["linkage.md", "plate-ball.md"])

@@ -4,24 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from importlib.util import find_spec
-from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._common.errors import FieldError, InputError, choices, warn
-from .._common.progress import progress_bar
+from .._common.errors import FieldError, InputError, choices, missing_extra, warn
 from .._common.values import by_name
 from .._model.model import robot_of
 from .._scenario.scenario import Scenario
-from .result import Analysis, Regime, Verdict
+from .result import Analysis
 
 if TYPE_CHECKING:
     from .geometry import Function, System
-
-# With more regimes than this, the table holds each alone, each pair, and all together.
-MAX_COMBINED = 6
 
 
 def analyze(
@@ -49,8 +44,9 @@ def analyze(
         candidates: Functions that return a vector field (n,), to use in each regime where it decouples.
     """
     if find_spec("casadi") is None:
-        raise InputError('The analysis needs CasADi. In a clone, run: pip install ".[analysis]"')
+        raise missing_extra("analysis", "The analysis needs CasADi")
     from .symbolic import from_functions
+    from .verdicts import tabulate
 
     if scenario is not None:
         for name, given in (("metric", metric), ("forces", forces), ("constraints", constraints), ("q", q)):
@@ -66,7 +62,7 @@ def analyze(
         raise FieldError(("candidates",), f"is {candidates!r}. Give a list of functions.")
     # A root or a bracket may not exist at some point; the ranks count that as no direction.
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        result = _tabulate(system, notes, candidates)
+        result = tabulate(system, notes, candidates)
     for note in result.notes:
         warn(note)
     return result
@@ -99,41 +95,3 @@ def _from_scenario(scenario: Scenario, names: Sequence[str] | None) -> tuple[Sys
     if scenario.switches and not scenario.regimes:
         built.notes.append("The scenario names no regimes, so its switches stay as they are at the start.")
     return built.system, built.notes
-
-
-def _tabulate(system: System, notes: list[str], candidates: Sequence[Function]) -> Analysis:
-    from .geometry import ConstrainedSystem, Geometry
-    from .verdicts import find_fields, inherit, judge
-
-    geometry, names = Geometry(system), list(system.constraints)
-    sizes = range(1, len(names) + 1) if len(names) <= MAX_COMBINED else (1, 2, len(names))
-    groups = [group for size in sizes for group in combinations(names, size)]
-    if len(names) > MAX_COMBINED:
-        notes = [*notes, "The table holds each regime, each pair and all. Choose fewer to see the rest."]
-    if geometry.singular:
-        singular = ", ".join(geometry.singular)
-        notes = [*notes, f"The constraints of {singular} lose rank at this pose; figures are for one nearby."]
-    offered, studied = {f"candidates[{k}]": V for k, V in enumerate(candidates)}, {}
-    table: list[Verdict] = []
-    with progress_bar(len(names) + len(groups), "Analysing", unit=" steps") as bar:
-        for name in names:
-            regime = ConstrainedSystem(name, geometry)
-            studied[name] = find_fields(regime, [regime.traced_field(*named) for named in offered.items()])
-            bar.update()
-        for group in groups:
-            verdict = judge([studied[name] for name in group], moved=bool(geometry.singular))
-            table.append(inherit(verdict, table))
-            bar.update()
-    used = {V.name for part in studied.values() for V in part.decoupling}
-    if unused := [name for name in offered if name not in used]:
-        notes = [*notes, f"Not used, since they decouple in no regime: {', '.join(unused)}."]
-    return Analysis(
-        **vars(table[-1]),
-        coordinates=system.coordinates,
-        q=geometry.points.table[0, 0].copy(),
-        notes=tuple(notes),
-        table=tuple(table),
-        mass_matrix=geometry.points.evaluate(system.M)[0, 0],
-        christoffel=geometry.christoffel[0, 0].copy(),
-        geometry={name: Regime(name, part.regime.freedom, part.regime) for name, part in studied.items()},
-    )

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
+from .._common.progress import progress_bar
 from .closures import LieClosure, SymmetricClosure, confined, lie_closure, symmetric_closure
 from .decoupling import find_decoupling
-from .geometry import ConstrainedSystem
-from .result import Rank, Verdict
+from .geometry import ConstrainedSystem, Function, Geometry, System
+from .result import Analysis, Rank, Regime, Verdict
 from .vector_fields import SampledField, Span
 
 SMALL_MARGIN = 1e-4
+MAX_COMBINED = 6  # With more regimes than this, the table holds each alone, each pair, and all together.
 
 
 class RegimeFields(NamedTuple):
@@ -24,7 +27,43 @@ class RegimeFields(NamedTuple):
     complete: bool  # Whether every other decoupling field lies in their span.
 
 
-def find_fields(regime: ConstrainedSystem, candidates: Sequence[SampledField]) -> RegimeFields:
+def tabulate(system: System, notes: list[str], candidates: Sequence[Function]) -> Analysis:
+    """Return the verdicts for each regime and each combination."""
+    geometry, names = Geometry(system), list(system.constraints)
+    sizes = range(1, len(names) + 1) if len(names) <= MAX_COMBINED else (1, 2, len(names))
+    groups = [group for size in sizes for group in combinations(names, size)]
+    if len(names) > MAX_COMBINED:
+        notes = [*notes, "The table holds each regime, each pair and all. Choose fewer to see the rest."]
+    if geometry.singular:
+        singular = ", ".join(geometry.singular)
+        notes = [*notes, f"The constraints of {singular} lose rank at this pose; figures are for one nearby."]
+    offered, studied = {f"candidates[{k}]": V for k, V in enumerate(candidates)}, {}
+    table: list[Verdict] = []
+    with progress_bar(len(names) + len(groups), "Analysing", unit=" steps") as bar:
+        for name in names:
+            regime = ConstrainedSystem(name, geometry)
+            studied[name] = _find_fields(regime, [regime.traced_field(*named) for named in offered.items()])
+            bar.update()
+        for group in groups:
+            verdict = _judge([studied[name] for name in group], moved=bool(geometry.singular))
+            table.append(_inherit(verdict, table))
+            bar.update()
+    used = {V.name for part in studied.values() for V in part.decoupling}
+    if unused := [name for name in offered if name not in used]:
+        notes = [*notes, f"Not used, since they decouple in no regime: {', '.join(unused)}."]
+    return Analysis(
+        **vars(table[-1]),
+        coordinates=system.coordinates,
+        q=geometry.points.table[0, 0].copy(),
+        notes=tuple(notes),
+        table=tuple(table),
+        mass_matrix=geometry.points.evaluate(system.M)[0, 0],
+        christoffel=geometry.christoffel[0, 0].copy(),
+        geometry={name: Regime(name, part.regime.freedom, part.regime) for name, part in studied.items()},
+    )
+
+
+def _find_fields(regime: ConstrainedSystem, candidates: Sequence[SampledField]) -> RegimeFields:
     """Return a regime with its symmetric closure and its decoupling fields."""
     products = symmetric_closure(regime, regime.inputs)
     decoupling, complete = find_decoupling(regime, candidates)
@@ -36,7 +75,7 @@ def find_fields(regime: ConstrainedSystem, candidates: Sequence[SampledField]) -
     return RegimeFields(regime, products, decoupling, complete)
 
 
-def judge(parts: Sequence[RegimeFields], *, moved: bool) -> Verdict:
+def _judge(parts: Sequence[RegimeFields], *, moved: bool) -> Verdict:
     """Return the verdicts for switching among some regimes. If `moved`, a nearby pose stands for the pose."""
     points = parts[0].regime.points
     n = points.n
@@ -91,7 +130,7 @@ def judge(parts: Sequence[RegimeFields], *, moved: bool) -> Verdict:
     return verdict(None, denied, reason)
 
 
-def inherit(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
+def _inherit(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
     """Return the verdict, raised to any that fewer regimes earn: a search among more may end too soon."""
     for part in earlier:
         kinematic = part.kinematically_controllable and not verdict.kinematically_controllable

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._common.errors import FieldError, InputError
 from .output import Exit, add_json_option, add_package_path_option, print_json, print_table
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Exit:
     return Exit.DONE
 
 
-def _content(verdict: Verdict) -> dict[str, Any]:
+def _content(verdict: Verdict) -> dict[str, object]:
     return {"rank": verdict.rank, **asdict(verdict)}
 
 

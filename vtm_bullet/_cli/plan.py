@@ -7,18 +7,20 @@ import json
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._common.errors import FieldError, InputError
-from .._common.files import write_text
+from .._common.files import require_writable, write_text, writing_together
 from .output import Exit, add_json_option, print_json, print_table
 
 if TYPE_CHECKING:
+    from .._formats.units import Dimension
     from .._planners.ball.plan import BallPath
     from .._planners.linkage.plan import LinkagePlan
 
 FORMAT_VERSION = 1
 TRACK_POINTS = 2000
+SUMMARY, PICTURE, SCENARIO, TRACK = "plan.json", "plan.png", "scenario.yaml", "track.csv"
 # argparse takes -0.5 for a number, but -1e-3 and -45deg for options, and has no public setting for that.
 NEGATIVE = re.compile(r"-\.?\d")
 
@@ -35,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help=summary,
             description=f"{summary.capitalize()}. Numbers are SI, unless they carry a unit such as 45deg.",
         )
-        planner._negative_number_matcher = NEGATIVE
+        planner._negative_number_matcher = NEGATIVE  # noqa: SLF001
         planner.add_argument("x", metavar="X", help="the goal's x")
         planner.add_argument("y", metavar="Y", help="the goal's y")
         add(planner)
@@ -96,7 +98,7 @@ def run(arguments: argparse.Namespace) -> Exit:
     return Exit.DONE
 
 
-def _quantity(name: str, text: str, dimension: Any) -> float:
+def _quantity(name: str, text: str, dimension: Dimension) -> float:
     from .._formats.units import quantity
 
     try:
@@ -109,22 +111,24 @@ def _linkage(arguments: argparse.Namespace) -> None:
     from .._formats.units import ANGLE, LENGTH, TIME, TORQUE
     from .._planners.linkage.plan import plan_linkage
 
-    def option(name: str, dimension: Any) -> Any:
-        return None if (text := getattr(arguments, name)) is None else _quantity(name, text, dimension)
+    def option(name: str, dimension: Dimension) -> float:
+        return _quantity(name, getattr(arguments, name), dimension)
 
+    if arguments.out:
+        require_writable(arguments.out, SCENARIO, SUMMARY, PICTURE)
     kinds = [LENGTH, LENGTH, ANGLE, ANGLE]
     plan = plan_linkage(
         [option(name, kind) for name, kind in zip(("x", "y", "heading", "joint"), kinds, strict=True)],
         start=[_quantity("start", text, kinds[min(k, 3)]) for k, text in enumerate(arguments.start or "000")],
         regimes=[name.strip() for name in arguments.regimes.split(",")],
-        joint_limit=option("joint_limit", ANGLE),
+        joint_limit=None if arguments.joint_limit is None else option("joint_limit", ANGLE),
         half_length=option("half_length", LENGTH),
         spare_segments=arguments.spare_segments,
         method=arguments.method,
     )
     timing = {"torque_limit": option("torque_limit", TORQUE), "pause": option("pause", TIME)}
     scenario, result = plan.scenario(**timing), None
-    summary = {
+    summary: dict[str, object] = {
         "segments": [segment._asdict() for segment in plan.segments],
         "poses": plan.poses.tolist(),
         "half_length": plan.half_length,
@@ -140,11 +144,15 @@ def _linkage(arguments: argparse.Namespace) -> None:
     if arguments.out:
         from .._plots.plans import draw_linkage
 
-        plan.save(arguments.out / "scenario.yaml", **timing)
-        draw_linkage(plan, arguments.out / "plan.png", result)
-    if _report(arguments, summary):
+        with writing_together():
+            plan.save(arguments.out / SCENARIO, **timing)
+            draw_linkage(plan, arguments.out / PICTURE, result)
+            _write_summary(arguments.out, summary)
+    if arguments.json:
+        print_json(summary)
+    else:
         _print_linkage(plan, scenario.duration)
-        _print_ending(arguments, summary, "scenario.yaml")
+        _print_ending(arguments, summary, SCENARIO)
 
 
 def _print_linkage(plan: LinkagePlan, duration: float) -> None:
@@ -165,13 +173,15 @@ def _ball(arguments: argparse.Namespace) -> None:
     from .._formats.units import ANGLE, LENGTH
     from .._planners.ball.plan import plan_ball
 
+    if arguments.out:
+        require_writable(arguments.out, TRACK, SUMMARY, PICTURE)
     rotation = [_quantity("rotation", text, ANGLE) for text in arguments.rotation or "000"]
     path = plan_ball(
         [_quantity("x", arguments.x, LENGTH), _quantity("y", arguments.y, LENGTH)],
         arguments.orientation or Rotation.from_rotvec(rotation).as_quat(),
         radius=_quantity("radius", arguments.radius, LENGTH),
     )
-    summary: dict[str, Any] = {
+    summary: dict[str, object] = {
         "length": path.length,
         "radius": path.radius,
         "goal": path.goal,
@@ -185,11 +195,15 @@ def _ball(arguments: argparse.Namespace) -> None:
         from .._plots.plans import draw_ball
 
         lines = (f"{x!r},{y!r}\n" for x, y in path.track(TRACK_POINTS).tolist())
-        write_text(arguments.out / "track.csv", "x [m],y [m]\n" + "".join(lines))
-        draw_ball(path, arguments.out / "plan.png", result)
-    if _report(arguments, summary):
+        with writing_together():
+            write_text(arguments.out / TRACK, "x [m],y [m]\n" + "".join(lines))
+            draw_ball(path, arguments.out / PICTURE, result)
+            _write_summary(arguments.out, summary)
+    if arguments.json:
+        print_json(summary)
+    else:
         _print_ball(path)
-        _print_ending(arguments, summary, "track.csv")
+        _print_ending(arguments, summary, TRACK)
 
 
 def _print_ball(path: BallPath) -> None:
@@ -201,17 +215,12 @@ def _print_ball(path: BallPath) -> None:
         print("It is a fine polygon; shooting found no extremal as short.")
 
 
-def _report(arguments: argparse.Namespace, summary: dict[str, Any]) -> bool:
-    """Write and print the JSON that was asked for; return whether a person is reading."""
-    if arguments.out:
-        write_text(arguments.out / "plan.json", json.dumps({"version": FORMAT_VERSION, **summary}, indent=1))
-    if arguments.json:
-        print_json(summary)
-    return not arguments.json
+def _write_summary(folder: Path, summary: dict[str, object]) -> None:
+    write_text(folder / SUMMARY, json.dumps({"version": FORMAT_VERSION, **summary}, indent=1))
 
 
-def _print_ending(arguments: argparse.Namespace, summary: dict[str, Any], own_file: str) -> None:
+def _print_ending(arguments: argparse.Namespace, summary: dict[str, object], own_file: str) -> None:
     if arguments.run:
         print(f"In PyBullet it ends within {summary['miss']:.1e} of the goal, in metres and radians.")
     if arguments.out:
-        print(f"Wrote {own_file}, plan.json and plan.png in {arguments.out}.")
+        print(f"Wrote {own_file}, {SUMMARY} and {PICTURE} in {arguments.out}.")

@@ -13,12 +13,11 @@ from .._common.figures import COLORS, FAINT, INK, MUTED, drawing
 from .._common.files import PathLike
 from .._common.values import Array
 from .._planners.linkage.flows import REGIMES, Segment, poses
-from .._planners.linkage.scenario import poses_in
+from .._planners.linkage.plan import LinkagePlan, poses_in
+from .._scenario.result import Result
 
 if TYPE_CHECKING:
     from .._planners.ball.plan import BallPath
-    from .._planners.linkage.plan import LinkagePlan
-    from .._scenario.result import Result
 
 REGIME_COLORS = dict(zip(REGIMES, COLORS, strict=False))
 AXIS_COLORS = {"x": COLORS[1], "y": COLORS[2], "z": COLORS[0]}
@@ -40,14 +39,7 @@ def draw_linkage(plan: LinkagePlan, file: PathLike, result: Result | None = None
         if result:
             plane.plot(*poses_in(result, plan.half_length)[:, :2].T, **SIMULATED)
         labelled = dict(zip(*reversed(plane.get_legend_handles_labels()), strict=True))
-        joint.legend(
-            labelled.values(),
-            labelled.keys(),
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=4,
-            frameon=False,
-        )
+        joint.legend(handles=list(labelled.values()), loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
         frames = below.subplots(rows, min(COLUMNS, max(len(shown), 4)), squeeze=False).ravel()
         for frame in frames:
             frame.set_axis_off()
@@ -118,9 +110,8 @@ def _attitude(axes: Axes, attitude: Rotation) -> None:
     for (name, color), (x, y, z) in zip(AXIS_COLORS.items(), attitude.as_matrix().T, strict=True):
         upper = z > -1e-9
         axes.plot([0, x], [0, y], color=color, linestyle="-" if upper else "--")
-        axes.plot(
-            x, y, "o", color=color, markersize=15, markerfacecolor=color if upper else "white", zorder=3
-        )
-        axes.text(x, y, name, color="white" if upper else color, ha="center", va="center", zorder=4)
+        face, letter = (color, "white") if upper else ("white", color)
+        axes.plot(x, y, "o", color=color, markersize=15, markerfacecolor=face, zorder=3)
+        axes.text(x, y, name, color=letter, ha="center", va="center", zorder=4)
     axes.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
     axes.set_axis_off()

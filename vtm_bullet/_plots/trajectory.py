@@ -13,6 +13,8 @@ from matplotlib.lines import Line2D
 from .._common.figures import COLORS, INK, MUTED, drawing
 from .._common.files import PathLike
 from .._common.values import Array
+from .._model.model import robot_of
+from .._model.switches import restraint
 from .._scenario.result import Result
 from .._scenario.scenario import Scenario
 from .playback import engaged_spans
@@ -29,19 +31,21 @@ _MARKS = {"engage": ">", "release": "<", "stick": "o", "slip": "x", "limit": "D"
 _NOT_JOINTS = ["#B294D6", "#8C6D31", INK]
 _NAIVE = (0, (3, 1.5))
 
+Subject = tuple[str | None, str | None]  # Of one line of the timeline: (switch, None) or (None, joint).
+
 
 def draw_run(
     scenario: Scenario, result: Result, path: PathLike, *, title: str, naive: Result | None = None
 ) -> None:
     """Write the figure. `naive` is laid over it in dashes."""
-    lanes = _lanes(scenario, result)
+    subjects = _subjects(scenario, result)
     panels = [*(["base"] if result.base is not None else []), *(_PANELS if result.joints else []), "energy"]
-    heights = [*([0.15 + 0.17 * len(lanes)] if lanes else []), *[1.45] * len(panels)]
+    heights = [*([0.15 + 0.17 * len(subjects)] if subjects else []), *[1.45] * len(panels)]
     with drawing(path, (9.0, sum(heights) + 1.0)) as figure:
         axes = list(figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0])
         axes[0].set_title(shorten(title, 110))
-        if lanes:
-            _draw_lanes(axes.pop(0), lanes, scenario, result)
+        if subjects:
+            _draw_timeline(axes.pop(0), subjects, scenario, result)
         for ax, panel in zip(axes, panels, strict=True):
             _draw_panel(ax, panel, result, naive)
         if result.joints:
@@ -103,10 +107,8 @@ def _draw_panel(ax: Axes, panel: str, result: Result, naive: Result | None) -> N
         lines[0].set_linewidth(2.6)  # Without gravity the sum lies on top of it.
         names = ["kinetic", "potential, from the start", "their sum"]
         if naive is not None:
-            lines, names = (
-                [*lines, Line2D([], [], color=INK, linestyle=_NAIVE)],
-                [*names, "naive rule, all panels"],
-            )
+            lines.append(Line2D([], [], color=INK, linestyle=_NAIVE))
+            names.append("naive rule, all panels")
         _legend(ax, lines, names)
     else:
         name, turning, sliding = _PANELS[panel]
@@ -128,31 +130,26 @@ def _legend(ax: Axes, lines: list[Line2D], names: list[str], columns: int = 1) -
     ax.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, fontsize=8, borderpad=0)
 
 
-def _lanes(scenario: Scenario, result: Result) -> list[tuple[str | None, str | None]]:
-    """Return (switch, None) for each switch, then (None, joint) for each joint with events of its own."""
+def _subjects(scenario: Scenario, result: Result) -> list[Subject]:
+    """Return each switch, then each joint with events of its own."""
     own = dict.fromkeys((None, event.joint) for event in result.events if event.switch is None)
     return [*((name, None) for name in scenario.switches), *own][:MAX_NAMED]
 
 
-def _draw_lanes(
-    ax: Axes, lanes: list[tuple[str | None, str | None]], scenario: Scenario, result: Result
-) -> None:
-    spans, colors = (
-        engaged_spans(scenario, result),
-        dict(zip(result.joints, _colors(len(result.joints)), strict=True)),
-    )
-    for row, (switch, _) in enumerate(lanes):
+def _draw_timeline(ax: Axes, subjects: list[Subject], scenario: Scenario, result: Result) -> None:
+    spans, colors = engaged_spans(scenario, result), _colors(len(result.joints))
+    for row, (switch, _) in enumerate(subjects):
         if switch is not None:
-            color = colors.get(getattr(scenario.switches[switch], "joint", ""), MUTED)
+            j = restraint(scenario.switches[switch], robot_of(scenario.model)).joint
             bars = [(start, min(end, result.time[-1]) - start) for start, end in spans[switch]]
-            ax.broken_barh(bars, (row - 0.3, 0.6), facecolor=color, alpha=0.45)
-    rows = {lane: row for row, lane in enumerate(lanes)}
+            ax.broken_barh(bars, (row - 0.3, 0.6), facecolor=MUTED if j is None else colors[j], alpha=0.45)
+    rows = {subject: row for row, subject in enumerate(subjects)}
     placed = [(e, rows.get((e.switch, None if e.switch else e.joint))) for e in result.events]
     for kind, mark in _MARKS.items():
         if points := [(e.time, row) for e, row in placed if e.kind == kind and row is not None]:
             ax.plot(*zip(*points, strict=True), mark, color=INK, markersize=4, label=kind, clip_on=False)
-    ax.set_yticks(range(len(lanes)), [str(switch or joint)[:30] for switch, joint in lanes], fontsize=8)
-    ax.set_ylim(len(lanes) - 0.4, -0.6)
+    ax.set_yticks(range(len(subjects)), [str(switch or joint)[:30] for switch, joint in subjects], fontsize=8)
+    ax.set_ylim(len(subjects) - 0.4, -0.6)
     ax.grid(visible=False, axis="y")
     if lines := list(ax.get_lines()):
         _legend(ax, lines, [str(line.get_label()) for line in lines], 2)

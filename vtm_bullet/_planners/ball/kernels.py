@@ -2,7 +2,6 @@
 
 The ball has radius 1 and starts at the origin with the identity attitude. A `goal` is
 (x, y, qx, qy, qz, qw): the point of contact, and the attitude as PyBullet reports it.
-Every callee is in this file, because numba's cache misses an edit to another.
 """
 
 from __future__ import annotations
@@ -10,13 +9,13 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numba import njit
 
+from ..._common.jit import cached_njit
 from ..._common.values import Array, Quaternion, Vector
 
 ROUNDING = 1e-14  # What a polygon may miss its goal by, per unit of its length.
 
-compiled = njit(cache=True, error_model="numpy")
+compiled = cached_njit(error_model="numpy")
 
 
 @compiled
@@ -97,7 +96,7 @@ def _factor(J: Array, own: Array, multiplier: Array, stiffness: Array) -> tuple[
     products of `linearise`; the fourth joins a side's two variables, and is forgotten after each side.
     """
     size = J.shape[1]
-    U, W, D, seen = np.zeros((size, 4)), np.zeros((size, 4)), np.empty(size), np.zeros((4, 4))
+    U, W, D, earlier = np.zeros((size, 4)), np.zeros((size, 4)), np.empty(size), np.zeros((4, 4))
     for a in range(size):
         D[a] = stiffness[a]
         for k in range(3):
@@ -109,24 +108,24 @@ def _factor(J: Array, own: Array, multiplier: Array, stiffness: Array) -> tuple[
         else:
             W[a, 3] = 1.0
             for k in range(4):
-                seen[k, 3] = seen[3, k] = 0.0
+                earlier[k, 3] = earlier[3, k] = 0.0
         for k in range(4):
             known = 0.0
             for m in range(4):
-                known += seen[k, m] * U[a, m]
+                known += earlier[k, m] * U[a, m]
             W[a, k] -= known
             D[a] -= known * U[a, k]
         inverse = 1 / D[a]
         for k in range(4):
             for m in range(4):
-                seen[k, m] += W[a, k] * W[a, m] * inverse
+                earlier[k, m] += W[a, k] * W[a, m] * inverse
         for k in range(4):
             W[a, k] *= inverse
     return U, W, D
 
 
 @compiled
-def _substitute(U: Array, W: Array, b: Array, backward: bool) -> None:
+def _substitute(U: Array, W: Array, b: Array, backward: np.bool_) -> None:
     """Overwrite `b` (2N,) with L⁻¹ b, or with L⁻ᵀ b."""
     read, write = (W, U) if backward else (U, W)
     x = y = z = pair = 0.0
@@ -139,7 +138,7 @@ def _substitute(U: Array, W: Array, b: Array, backward: bool) -> None:
 
 @compiled
 def _newton(
-    sides: Array, mesh: Array, goal: Array, multiplier: Array, damping: float, descend: bool
+    sides: Array, mesh: Array, goal: Array, multiplier: Array, damping: float, descend: np.bool_
 ) -> tuple[Array, Array, float]:
     """Return the sides and multiplier after a Newton step on `_cost`, and the miss before.
 
@@ -205,7 +204,9 @@ def _cost(sides: Array, mesh: Array) -> float:
 
 
 @compiled
-def close(sides: Array, mesh: Array, goal: Array, multiplier: Array, damping: float, tries: int) -> float:
+def close(
+    sides: Array, mesh: Array, goal: Array, multiplier: Array, damping: float, tries: int | np.int64
+) -> float:
     """Move `sides` in place until they reach the goal; return their cost, or infinity on failure."""
     for _ in range(tries):
         moved, _, miss = _newton(sides, mesh, goal, multiplier, damping, np.bool_(False))

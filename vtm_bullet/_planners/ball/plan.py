@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +12,22 @@ from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 from ..._common import values
-from ..._common.errors import FieldError
+from ..._common.errors import FieldError, InputError
+from ..._common.progress import progress_bar
 from ..._common.values import Array, Quaternion
+from ..._model.robot import GRAVITY
+from ..._model.switches import RollingBall
 from ..._physics.compiler import announcing
 from ..._scenario.result import Result
+from ..scaling import scaled_model
 from .extremal import BallExtremal
-from .search import Track, shortest_track
+from .search import UnitTrack, shortest_track
 
 FARTHEST = 1e6  # In radii. Beyond it, rounding the distance would spoil the attitude.
 UPRIGHT: Quaternion = (0.0, 0.0, 0.0, 1.0)
+ROLLING_MASS = 7 / 5  # m + I/ρ² of a solid ball of 1 kg.
+STEP = 1 / 240
+LONGEST = 2000  # The longest path to simulate, in radii.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ class BallPath:
     start_orientation: Quaternion
     goal: tuple[float, float]
     orientation: Quaternion
-    _track: Track = field(repr=False)
+    _track: UnitTrack = field(repr=False)
 
     @property
     def extremal(self) -> BallExtremal | None:
@@ -58,10 +63,34 @@ class BallPath:
         return self._at(np.linspace(0, 1, count))
 
     def roll(self) -> Result:
-        """Roll a solid ball of 1 kg along the track in PyBullet, from rest to rest, by forces alone."""
-        from .rolling import roll  # Planning alone needs no PyBullet.
+        """Roll a solid ball of 1 kg along the track in PyBullet, from rest to rest, by forces alone.
 
-        return roll(self)
+        The forces are worked out beforehand, and nothing corrects them on the way.
+        """
+        # Planning alone needs no PyBullet.
+        from ..._bullet.loading.load import load_urdf
+        from ..._bullet.plugin.controller import SwitchingController
+        from ..._bullet.quiet import own_client, p
+
+        if self.length > LONGEST * self.radius:
+            raise InputError(
+                f"The path is longer than {LONGEST} radii, too long to simulate. Roll a part of it."
+            )
+        model, forces = scaled_model("ball", self.radius, 1.0), _forces(self._at(_pace(self._track)))
+        with own_client() as client:
+            p.setGravity(*GRAVITY, physicsClientId=client)
+            p.setTimeStep(STEP, physicsClientId=client)
+            center, attitude = (*self.start, self.radius), self.start_orientation
+            body = load_urdf(model, fixed_base=False, position=center, orientation=attitude, client=client)
+            grip = RollingBall("ball", radius=self.radius, twist=False, engaged=True)
+            controller = SwitchingController(body, {"grip": grip}, client=client)
+            with progress_bar(len(forces), "Rolling", unit=" steps") as bar:
+                for x, y in forces.tolist():
+                    center = p.getBasePositionAndOrientation(body, physicsClientId=client)[0]
+                    p.applyExternalForce(body, -1, (x, y, 0), center, p.WORLD_FRAME, physicsClientId=client)
+                    controller.step()
+                    bar.update()
+            return controller.result()
 
     def miss(self, result: Result) -> float:
         """Return how far from the goal a run of `roll()` ends: the larger of distance [m] and angle [rad]."""
@@ -73,12 +102,9 @@ class BallPath:
         """Return the points of contact (N, 2) at these shares (N,) of the length."""
         if not self.length:
             return np.tile(self.start, (len(shares), 1))
-        return self.start + self.radius * self._curve(shares * self._track.distances[-1])
-
-    @cached_property
-    def _curve(self) -> Any:
         distances, points, extremal = self._track
-        return make_interp_spline(distances, points, k=3 if extremal and len(points) > 2 else 1)
+        curve = make_interp_spline(distances, points, k=3 if extremal and len(points) > 2 else 1)
+        return np.asarray(self.start + self.radius * curve(shares * distances[-1]))
 
 
 def plan_ball(
@@ -99,10 +125,8 @@ def plan_ball(
         start_orientation: Its attitude there.
     """
     (x, y), (x0, y0) = values.array(goal, (2,), "goal").tolist(), values.array(start, (2,), "start").tolist()
-    last, first = (
-        values.quaternion(orientation, "orientation"),
-        values.quaternion(start_orientation, "start_orientation"),
-    )
+    last = values.quaternion(orientation, "orientation")
+    first = values.quaternion(start_orientation, "start_orientation")
     radius = values.number(radius, "radius", positive=True)
     if (distance := math.hypot(x - x0, y - y0) / radius) > FARTHEST:
         raise FieldError(("goal",), f"is {distance:.3g} radii away. Give one within {FARTHEST:g}.")
@@ -110,3 +134,26 @@ def plan_ball(
     with announcing("Compiling the ball planner; this happens once and takes a few seconds."):
         track = shortest_track(np.array([x - x0, y - y0]) / radius, turn)
     return BallPath(radius * float(track.distances[-1]), radius, (x0, y0), first, (x, y), last, track)
+
+
+def _forces(points: Array) -> Array:
+    """Return the force (N, 2) of each step that takes the ball through `points`, from rest to rest.
+
+    Forces that are level within each step make the track a quadratic B-spline, and they are the second
+    differences of its control points. These lie off the track by an eighth of that, so the spline lies on it.
+    """
+    points = np.pad(points, ((2, 2), (0, 0)), mode="edge")
+    control = np.pad(points[1:-1] - np.diff(points, 2, axis=0) / 8, ((1, 1), (0, 0)), mode="edge")
+    control[:2], control[-2:] = points[0], points[-1]
+    return ROLLING_MASS * np.diff(control, 2, axis=0) / STEP**2
+
+
+def _pace(track: UnitTrack) -> Array:
+    """Return the share of the length that is done at each step: a radius a second, and slower in bends."""
+    distances, points, _ = track
+    sides = np.diff(points, axis=0) @ [1, 1j]
+    turns = np.pad(np.abs(np.angle(sides[1:] * sides[:-1].conj())), 1)
+    seconds = np.cumsum(np.append(0, np.abs(sides) + (turns[1:] + turns[:-1]) / 4))
+    s = np.linspace(0, 1, round(max(seconds[-1], 2) / STEP))
+    done: Array = np.interp(s**3 * (10 - 15 * s + 6 * s**2) * seconds[-1], seconds, distances)
+    return done / float(distances[-1] or 1)

@@ -16,7 +16,7 @@ from . import kernels
 
 SEARCHED_SIDES = 4000  # Shared among the starts, so a distant goal gets fewer and longer ones.
 LOOPS_WITHIN = 12.0  # Over more radii than this, waves mend any attitude more cheaply than a loop.
-RIVALS = 24
+SHORTLISTED = 24
 # Each round refines its polygons until splitting could gain only this share of their length.
 ROUNDS = (3e-3, 3e-4, 3e-5)
 MOST_SIDES = 4000
@@ -33,7 +33,7 @@ class Polygon:
 
     @cached_property
     def lengths(self) -> Array:
-        return np.hypot(*self.sides.T)
+        return np.hypot(self.sides[:, 0], self.sides[:, 1])
 
     @cached_property
     def length(self) -> float:
@@ -106,7 +106,7 @@ def refine(polygon: Polygon, goal: Array, slack: float) -> Polygon:
     return polygon
 
 
-def _rivals(polygons: list[Polygon]) -> list[Polygon]:
+def _shortlist(polygons: list[Polygon]) -> list[Polygon]:
     """Return the distinct polygons that refining might yet make the shortest, best first."""
     kept: list[Polygon] = []
     for polygon in sorted(polygons, key=lambda each: each.length):
@@ -115,7 +115,7 @@ def _rivals(polygons: list[Polygon]) -> list[Polygon]:
             and polygon.length - 5 * polygon.slack.sum() < kept[0].length * 1.002
         ):
             kept.append(polygon)
-    return kept[:RIVALS]
+    return kept[:SHORTLISTED]
 
 
 def shortest_polygons(goal: Array, random: np.random.Generator) -> list[Polygon]:
@@ -123,7 +123,7 @@ def shortest_polygons(goal: Array, random: np.random.Generator) -> list[Polygon]
     extra = detour(goal)
     count = 24 + int(1.5 * np.hypot(*goal[:2]))
     found = (_coarse(goal, count, extra, random) for _ in range(max(12, SEARCHED_SIDES // count)))
-    polygons = _rivals([polygon for polygon in found if polygon])
+    polygons = _shortlist([polygon for polygon in found if polygon])
     for slack in ROUNDS:
-        polygons = _rivals([refine(polygon, goal, slack) for polygon in polygons])
+        polygons = _shortlist([refine(polygon, goal, slack) for polygon in polygons])
     return polygons

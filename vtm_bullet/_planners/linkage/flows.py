@@ -1,31 +1,47 @@
-"""Where the two-link mechanism goes from rest, in each regime (Bullo and Žefran).
+"""Where the two-link mechanism goes from rest, in each regime, and Bullo and Žefran's primitives.
 
 A pose is (x, y, θ₁, θ₂): the centre of mass, the heading of link 1 and the joint angle. Each link is 2l long.
 From rest, any torque keeps the mechanism on one line for each regime, whatever the links' mass.
+The primitives slide and clamp from a straight joint to a straight joint. Each moves by (along, across)
+link 1, for l = 1.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq
 
+from ..._common.errors import InputError
 from ..._common.values import Array
 
 REGIMES = ("slide", "clamp", "roll")
 SLIDE, CLAMP, ROLL = range(3)
+WIDEST = 2 * math.pi / 3  # The angle of the widest sidestep.
+FARTHEST = 10_000
+
+Indices = NDArray[np.intp]
+Points = NDArray[np.complex128]  # x + iy
 
 
 class Segment(NamedTuple):
-    """A move from rest to rest in one of the `REGIMES`, in which the joint turns by `joint_change` [rad]."""
+    """A move from rest to rest.
+
+    Attributes:
+        regime: "slide", "clamp" or "roll".
+        joint_change: How far the joint turns [rad].
+    """
 
     regime: str
     joint_change: float
 
 
 class Moves(NamedTuple):
-    """What each of n segments does for l = 1. Positions are x + iy.
+    """What each of n segments does for l = 1.
 
     Attributes:
         shift: How far the centre of mass moves.
@@ -34,13 +50,13 @@ class Moves(NamedTuple):
         by_end: Likewise by the joint angle after it.
     """
 
-    shift: Any
+    shift: Points
     axis: Array
-    by_start: Any
-    by_end: Any
+    by_start: Points
+    by_end: Points
 
 
-def moves(regimes: Any, angles: Array, axis: float) -> Moves:
+def moves(regimes: Indices, angles: Array, axis: float) -> Moves:
     """Return the moves of `regimes` (..., n) between the joint `angles` (..., n + 1), from φ = `axis`.
 
     With e(a) = exp(ia), and the joint going from a to b:
@@ -89,3 +105,42 @@ def joint_inertia(regime: str, angle: Array, half_length: float) -> tuple[Array,
     if regime == "clamp":
         return np.full_like(angle, J + m * l**2), np.zeros_like(angle)
     return J / 2 + m * l**2 * tangent**2 / 2, m * l**2 * tangent * (1 + tangent**2) / 2
+
+
+def turn(a: float) -> list[Segment]:
+    """Turn by `a`, which moves the mechanism by (0, sin a)."""
+    return [Segment("slide", -2 * a), Segment("clamp", 2 * a)]
+
+
+def forward(a: float) -> list[Segment]:
+    """Move by (1 − cos a, 0)."""
+    return [Segment("slide", 2 * a), Segment("clamp", -a), Segment("slide", -2 * a), Segment("clamp", a)]
+
+
+def backward(a: float) -> list[Segment]:
+    """Move by (cos a − 1, 0)."""
+    return [Segment("clamp", -a), Segment("slide", 2 * a), Segment("clamp", a), Segment("slide", -2 * a)]
+
+
+def sidestep(a: float) -> list[Segment]:
+    """Move by (cos a − cos 2a, 2 sin a (1 − cos a))."""
+    return turn(a) + forward(a) + turn(-a)
+
+
+def invert(x: float, y: float, heading: float) -> list[Segment]:
+    """Return a sidestep, steps along the axis and a turn that reach (x, y, heading) from the origin."""
+
+    def across(a: float) -> float:
+        return 4 * math.sin(a) * math.sin(a / 2) ** 2
+
+    wanted = y - math.sin(heading)
+    if abs(wanted) > across(WIDEST) or abs(x) > FARTHEST:
+        raise InputError(
+            f"The primitives cannot reach this goal. It is {abs(wanted):.4g} half-lengths to the side and "
+            f"{abs(x):.4g} along; they reach {across(WIDEST):.4g} and {FARTHEST}. Use the search method."
+        )
+    a = brentq(lambda a: across(a) - wanted, -WIDEST, WIDEST, xtol=1e-15, maxiter=500) if wanted else 0.0
+    along = x - math.cos(a) + math.cos(2 * a)
+    count = math.ceil(abs(along) / 2)
+    stride = 2 * math.asin(math.sqrt(abs(along) / (2 * count))) if count else 0.0
+    return sidestep(a) + count * (forward if along > 0 else backward)(stride) + turn(heading)

@@ -5,32 +5,38 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._common import values
 from ..._common.errors import FieldError, InputError, choices
-from ..._common.files import PathLike, write_text
+from ..._common.files import PathLike, writing_together
 from ..._common.values import Array
-from ..._model.model import Model
+from ..._model.commands import Command
+from ..._model.drives import TorqueTable
+from ..._model.mounting import Base
+from ..._model.switches import Clamp, KnifeEdge
 from ..._scenario.result import Result
-from ..._scenario.scenario import Scenario
-from ..scaling import scaled_urdf
-from .flows import CLAMP, REGIMES, ROLL, SLIDE, Segment, poses
-from .primitives import invert
-from .scenario import MODEL, build_scenario, poses_in
-from .search import Plans, Task, search
+from ..._scenario.scenario import MAX_STEPS, Scenario
+from ..scaling import save_scaled, scaled_model
+from .flows import CLAMP, REGIMES, ROLL, SLIDE, Points, Segment, invert, joint_inertia, poses
+from .search import Task, search
 
 METHODS = ("search", "primitives")
 JOINT_LIMIT = 2.6
 ROLLING_LIMIT = 3.0  # On wheels the joint locks at π, where the inertia that it feels has a pole.
 MOST_SPARE = 20
 TORQUE_LIMIT, PAUSE = 10.0, 0.2
+MODEL = "planar_linkage"
+HOLDS = {"slide": (), "clamp": ("foot",), "roll": ("wheel1", "wheel2")}
+STEP = 0.005
+FEWEST_STEPS = 200  # In one segment, however much torque there is.
+MOST_PIECES, SPLINE_ERROR = 4096, 1e-8  # Of one segment's torque spline; the error is a share of its peak.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,16 +72,57 @@ class LinkagePlan:
         """
         torque_limit = values.number(torque_limit, "torque_limit", positive=True)
         pause = values.number(pause, "pause", least=0.001)
-        return build_scenario(self.segments, self.poses, self.half_length, torque_limit, pause)
+        l = self.half_length
+        times, torques, commands, now = [0.0], [0.0], [], 0.0
+        held: tuple[str, ...] = ()
+        for segment, angle in zip(self.segments, self.poses[:, 3], strict=False):
+            wanted = HOLDS[segment.regime]
+            at = round(now + pause / 4, 9)
+            if wanted != held:
+                commands += [Command(at, "engage", name) for name in wanted]
+                commands += [Command(at, "release", name) for name in held]
+            duration, torque = _timed_torque(segment, angle, l, torque_limit)
+            knots = np.linspace(now + pause, now + pause + duration, len(torque)).round(12).tolist()
+            # A time given twice ends a spline, so that the torque is exactly 0 in a pause.
+            times += [knots[0], *knots, knots[-1]]
+            torques += [0.0, *torque.tolist(), 0.0]
+            now, held = knots[-1], wanted
+        if now + pause > MAX_STEPS * STEP:
+            raise InputError(f"The run would last {now + pause:.3g} s. Give more torque or a shorter pause.")
+        x, y, heading, angle = self.poses[0]
+        first_link = complex(x, y) - _center_from_first_link(heading, angle, l).item()
+        return Scenario(
+            scaled_model(MODEL, l, l),
+            description="A planned gait of the two-link mechanism, driven by joint torque and switches alone.",
+            duration=round(now + pause, 9),
+            step=STEP,
+            gravity=(0.0, 0.0, 0.0),
+            base=Base(
+                floating=True,
+                position=(first_link.real, first_link.imag, 0.0),
+                orientation=(0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)),
+            ),
+            q=[angle],
+            switches={
+                "foot": Clamp("link1"),
+                "wheel1": KnifeEdge("link1"),
+                "wheel2": KnifeEdge("link2", point=(l, 0.0, 0.0)),
+            },
+            commands=commands,
+            drives={"joint2": TorqueTable(times, torques, interpolation="cubic")},
+            regimes=HOLDS,
+            actuated=["joint2"],
+            plane="xy",
+        )
 
     def save(self, path: PathLike, *, torque_limit: float = TORQUE_LIMIT, pause: float = PAUSE) -> None:
         """Write `scenario()` as a file. Links of another size than the bundled ones get a URDF beside it."""
         scenario = self.scenario(torque_limit=torque_limit, pause=pause)
-        if scenario.model.source is None:
-            urdf = Path(path).with_suffix(".urdf")
-            write_text(urdf, scaled_urdf(MODEL, self.half_length, self.half_length))
-            scenario = replace(scenario, model=Model.from_urdf(urdf))
-        scenario.save(path)
+        with writing_together():
+            if scenario.model.source is None:
+                save_scaled(scenario, Path(path), MODEL, self.half_length, self.half_length)
+            else:
+                scenario.save(path)
 
     def miss(self, result: Result) -> float:
         """Return how far from the goal a run of `scenario()` ends: the largest of four errors [m or rad]."""
@@ -133,7 +180,7 @@ def plan_linkage(
     for name, angle in zip(("start", "goal"), task.angles, strict=True):
         if abs(angle) > task.limit:
             raise FieldError((name,), f"bends the joint by {angle:g} rad. Keep it within ±{task.limit:g}.")
-    segments = _searched(task, spare_segments) if method == "search" else _by_primitives(task, spare_segments)
+    segments = search(task, spare_segments) if method == "search" else _by_primitives(task, spare_segments)
     plan = LinkagePlan(tuple(segments), poses(first, segments, l), l)
     if plan.peak_joint_angle > limit + 1e-9:
         raise InputError(
@@ -141,26 +188,6 @@ def plan_linkage(
             f"beyond the limit of {limit:g}. Use the search method."
         )
     return plan
-
-
-def _searched(task: Task, spare: int) -> list[Segment]:
-    if max(abs(task.offset), abs(task.turn), abs(task.angles[1] - task.angles[0])) < task.tolerance:
-        return []
-    if len(task.regimes) == 1:
-        name = REGIMES[task.regimes[0]]
-        if not task.reached(Plans(np.array(task.regimes), np.array(task.angles))):
-            raise InputError(
-                f"The goal cannot be reached with {name} alone: from rest, one regime keeps the mechanism "
-                "on one curve, and the goal is not on it. Allow clamp together with slide or roll."
-            )
-        return [Segment(name, task.angles[1] - task.angles[0])]
-    if CLAMP not in task.regimes and max(abs(task.turn), abs(task.offset.real)) > task.tolerance:
-        raise InputError(
-            "The goal cannot be reached with slide and roll alone. Both treat the two links alike, so the "
-            "direction halfway between the links never turns, and the centre of mass never moves along it. "
-            f"This goal needs {task.turn:.4g} rad and {task.offset.real:.4g} half-lengths. Allow clamp too."
-        )
-    return search(task, spare)
 
 
 def _by_primitives(task: Task, spare: int) -> list[Segment]:
@@ -173,19 +200,51 @@ def _by_primitives(task: Task, spare: int) -> list[Segment]:
     return [Segment(regime, float(change)) for regime, change in segments if change]
 
 
-def _pose(given: Any, name: str) -> Array:
+def _pose(given: ArrayLike, name: str) -> Array:
     pose = values.array(given, (None,), name)
     if len(pose) not in (3, 4):
-        raise FieldError(
-            (name,), f"has {len(pose)} values. Give x, y, heading and, if bent, the joint angle."
-        )
+        problem = f"has {len(pose)} values. Give x, y, heading and, if bent, the joint angle."
+        raise FieldError((name,), problem)
     return np.append(pose, 0.0)[:4]
 
 
-def _regimes(given: Any) -> tuple[int, ...]:
+def _regimes(given: object) -> tuple[int, ...]:
     if not isinstance(given, list | tuple | set | frozenset) or not given:
         raise FieldError(("regimes",), f'is {given!r}. Give a list, such as ["slide", "clamp"].')
     for name in given:
         if name not in REGIMES:
             raise FieldError(("regimes",), f"holds {name!r}. {choices(name, REGIMES)}")
     return tuple(k for k, name in enumerate(REGIMES) if name in given)
+
+
+def poses_in(result: Result, half_length: float) -> Array:
+    """Return the pose (N, 4) at each sample of a run of the linkage."""
+    assert result.base is not None
+    angle = result.position[:, 0]
+    heading = np.unwrap(2 * np.arctan2(result.base[:, 5], result.base[:, 6]))
+    center = result.base[:, :2] @ [1, 1j] + _center_from_first_link(heading, angle, half_length)
+    return np.column_stack([center.real, center.imag, heading, angle])
+
+
+def _center_from_first_link(heading: Array, angle: Array, half_length: float) -> Points:
+    return np.asarray(half_length / 2 * (np.exp(1j * heading) + np.exp(1j * (heading + angle))))
+
+
+def _timed_torque(segment: Segment, start: float, half_length: float, limit: float) -> tuple[float, Array]:
+    """Return the duration [s] of a least-jerk move within `limit`, and its torque at evenly spaced knots.
+
+    The torque of a given move falls with the square of its duration.
+    """
+    s = np.linspace(0, 1, 2 * MOST_PIECES + 1)
+    change = segment.joint_change
+    angle = start + change * s**3 * (10 - 15 * s + 6 * s**2)
+    speed, acceleration = change * 30 * (s * (1 - s)) ** 2, change * 60 * s * (1 - s) * (1 - 2 * s)
+    inertia, slope = joint_inertia(segment.regime, angle, half_length)
+    torque = inertia * acceleration + slope * speed**2 / 2
+    peak = np.abs(torque).max() * (1 + 1e-5)  # It may top out between two samples.
+    duration = STEP * max(FEWEST_STEPS, math.ceil(math.sqrt(peak / limit) / STEP))
+    # A cubic spline errs by 1/384 of the fourth difference. Nothing corrects that later, so it must be tiny.
+    stride = MOST_PIECES // 4
+    while stride > 2 and np.abs(np.diff(torque[::stride], 4)).max() / 384 > SPLINE_ERROR * peak:
+        stride //= 2
+    return duration, torque[::stride] / duration**2
