@@ -84,6 +84,7 @@ class LockStep(Terminal):
 class _LockStepLine(SerialLine):
     def __init__(self, settings):
         super().__init__(settings)
+        self._port.write_timeout = PATIENCE  # pyserial counts this on the wall clock.
         self._terminal = _LOCK_STEPS[self.name]
 
     def now(self):
