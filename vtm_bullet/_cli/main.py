@@ -103,6 +103,12 @@ def _reporting(*, verbose: bool) -> Iterator[None]:
     """Show warnings as plain lines on standard error, and the log too if `verbose`."""
     handler = logging.StreamHandler() if verbose else logging.NullHandler()
     handler.setFormatter(logging.Formatter(f"{fresh_line()}[%(relativeCreated)6d ms] %(message)s"))
+    homes = [os.path.expanduser(each) for each in ("~", "~/.cache", "~/.cache/matplotlib")]
+    if {"MPLCONFIGDIR", "XDG_CACHE_HOME"}.isdisjoint(os.environ) and not any(
+        os.access(each, os.W_OK) for each in homes
+    ):
+        # We use only matplotlib's own fonts. With no home, each run would look for others, and fontconfig complain.
+        os.environ["MPL_IGNORE_SYSTEM_FONTS"] = "1"
     with warnings.catch_warnings(), ExitStack() as undo:
         warnings.simplefilter("default", ModelWarning)
         warnings.showwarning = lambda message, *_, **__: print_warning(message)
