@@ -8,9 +8,9 @@ import pytest
 from files.samples import EVERY_KEY, HEAD, URDF, command, contents, write
 
 import vtm_bullet as vtm
+from vtm_bullet._model.switches import SWITCHES
 from vtm_bullet._model.urdf.reader import bundled_models
-from vtm_bullet._scenario import keys as scenario_fields
-from vtm_bullet._scenario.writer import JOINT_SETTINGS
+from vtm_bullet._scenario.keys import COMMAND, JOINT, JOINT_SETTINGS, SCHEMA
 
 LOCK = HEAD + "switches: {lock: {type: brake, joint: swing}}\n"
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k}, ' * 9}]\n" for k in range(9))
@@ -171,18 +171,18 @@ def test_every_argument_has_a_key():
         return {field.name for field in fields(kind)}
 
     by_joint = {*JOINT_SETTINGS.values(), "drives", "source"}
-    assert names(vtm.Scenario) - by_joint == {*scenario_fields.SCHEMA.fields} - {
+    assert names(vtm.Scenario) - by_joint == {*SCHEMA.fields} - {
         "version",
         "package_path",
         "joints",
     }
     for kind, record in [
-        *scenario_fields.SWITCHES.values(),
-        (vtm.Base, scenario_fields.BASE),
-        (vtm.Payload, scenario_fields.PAYLOAD),
-        (vtm.Track, scenario_fields.TRACK),
-        (vtm.TorqueTable, scenario_fields.TORQUE_TABLE),
-        (vtm.Condition, scenario_fields.COMMAND.fields["when"]),
+        *((SWITCHES[name], record) for name, record in SCHEMA.fields["switches"].item.records.items()),
+        (vtm.Base, SCHEMA.fields["base"]),
+        (vtm.Payload, SCHEMA.fields["payload"]),
+        (vtm.Track, JOINT.fields["track"]),
+        (vtm.TorqueTable, JOINT.fields["torque"].mapping),
+        (vtm.Condition, COMMAND.fields["when"]),
     ]:
         assert names(kind) == {*record.fields} - {"file", "columns"}
 

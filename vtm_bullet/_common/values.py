@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import field
+from dataclasses import MISSING, field
 from numbers import Integral, Real
 from typing import Any, Protocol, TypeVar
 
@@ -28,7 +28,7 @@ Given = TypeVar("Given", contravariant=True)
 class Takes(Protocol[Stored, Given]):
     """Tells a type checker that a dataclass's attribute reads as `Stored`, while its argument is a `Given`.
 
-    It is only ever an annotation. Such an attribute's default is written with `default`.
+    It is only ever an annotation. Such an attribute needs `= default(...)`, or `= default()` if it is required.
     """
 
     def __get__(self, instance: object, owner: object) -> Stored: ...
@@ -39,9 +39,9 @@ class Takes(Protocol[Stored, Given]):
 TakesVector = Takes[Vector, ArrayLike]
 
 
-def default(value: object = None, *, factory: Callable[[], object] | None = None) -> Any:
+def default(value: object = MISSING, *, factory: Callable[[], object] | None = None) -> Any:
     """Return the default of a `Takes` attribute, which a type checker would want to be a descriptor."""
-    return field(default_factory=factory) if factory else value
+    return field(default_factory=factory) if factory else field(default=value)
 
 
 def unchecked(value: Any, *path: str | int) -> Any:
@@ -117,6 +117,17 @@ def flag(value: Any, *path: str | int) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise FieldError(path, f"is {value!r}. Give true or false.")
     return bool(value)
+
+
+def instance(kind: type, example: str) -> Callable[..., Any]:
+    """Return a check that takes only a `kind`, and otherwise asks for `example`."""
+
+    def check(value: Any, *path: str | int) -> Any:
+        if not isinstance(value, kind):
+            raise FieldError(path, f"is {value!r}. Give {example}.")
+        return value
+
+    return check
 
 
 def store(frozen: object, **values: Any) -> None:

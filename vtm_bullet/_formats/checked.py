@@ -22,7 +22,7 @@
 - `ListOf` stores a tuple and `Named` a dict, each with its items checked. `Text`, `FilePath`, `Pair` and
   `Tagged` check nothing. Any field takes another check with `check=`; `values.unchecked` leaves it to the class.
 - A `JointQuantity` in the content is unread until `read_at_joint` is told its joint.
-- `values.Takes` gives mypy the type of an attribute whose argument accepts more.
+- `values.Takes` gives mypy the type of an attribute whose argument accepts more; see there.
 """
 
 from __future__ import annotations
@@ -105,6 +105,17 @@ def built(kind: type[Kind], given: Any, *path: str | int) -> Kind:
         raise error.under(*path) from None
 
 
+def changed_keys(item: Any) -> dict[str, Any]:
+    """Return the values of a dataclass's keys, where they differ from their defaults."""
+    defaults = {
+        each.name: each.default if each.default_factory is MISSING else each.default_factory()
+        for each in fields(item)
+    }
+    return {
+        name: value for name in declared(item.__class__) if (value := getattr(item, name)) != defaults[name]
+    }
+
+
 def _required(kind: type) -> list[str]:
     return [each.name for each in fields(kind) if each.default is each.default_factory is MISSING]
 
@@ -112,9 +123,5 @@ def _required(kind: type) -> list[str]:
 @cache
 def _checks(kind: type) -> list[tuple[str, Callable[..., Any], bool]]:
     """Return each key's name, its check, and whether it may be None."""
-    keys = declared(kind)
-    return [
-        (each.name, keys[each.name].checked, each.default is None)
-        for each in fields(kind)
-        if each.name in keys
-    ]
+    optional = {each.name for each in fields(kind) if each.default is None}
+    return [(name, key.check or key.convert, name in optional) for name, key in declared(kind).items()]

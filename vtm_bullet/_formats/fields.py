@@ -60,7 +60,6 @@ class Field(ABC):
         return {"description": self.about, **self.shape()} if self.about else self.shape()
 
 
-@dataclass(frozen=True)
 class Text(Field):
     """A name or a sentence, exactly as written."""
 
@@ -71,7 +70,6 @@ class Text(Field):
         return {"type": ["string", "number"]}
 
 
-@dataclass(frozen=True)
 class FilePath(Field):
     """A path, relative to the file that names it, or with ~ to the home folder."""
 
@@ -104,7 +102,6 @@ class Choice(Field):
         return {"enum": list(self.options)}
 
 
-@dataclass(frozen=True)
 class Flag(Field):
     """True or false; also yes or no, on or off."""
 
@@ -199,7 +196,6 @@ class Quantity(Field):
         }
 
 
-@dataclass(frozen=True)
 class JointQuantity(Quantity):
     """A quantity of a joint, declared by its angular dimension. `read_at_joint` makes a float of it."""
 
@@ -324,16 +320,14 @@ class Record(Field):
 
 @dataclass(frozen=True)
 class Tagged(Field):
-    """One of several records, chosen by the key `tag`. It reads as (that key's value, the record)."""
+    """One of several records, chosen by the key "type". It reads as (that key's value, the record)."""
 
     records: Mapping[str, Record]
-    _: KW_ONLY
-    tag: str = "type"
 
     def read(self, node: Node) -> tuple[str, Any]:
-        entries = node.entries(f'Give a mapping with the key "{self.tag}".')
-        if (tag := node.child(self.tag)) is None:
-            raise node.at(self.tag).error(f"is missing. Add it. Choose from {', '.join(self.records)}.")
+        entries = node.entries('Give a mapping with the key "type".')
+        if (tag := node.child("type")) is None:
+            raise node.at("type").error(f"is missing. Add it. Choose from {', '.join(self.records)}.")
         kind = Choice("", list(self.records)).read(tag)
         rest = {name: entry for name, entry in entries.items() if entry is not tag}
         return kind, self.records[kind].read(replace(node, value=rest))
@@ -343,8 +337,8 @@ class Tagged(Field):
             "oneOf": [
                 replace(
                     record,
-                    fields={self.tag: Choice(record.about, [kind]), **record.fields},
-                    required=[self.tag, *record.required],
+                    fields={"type": Choice(record.about, [kind]), **record.fields},
+                    required=["type", *record.required],
                 ).schema()
                 for kind, record in self.records.items()
             ]

@@ -20,9 +20,8 @@ import numpy as np
 from .._common.errors import FieldError, InputError, choices
 from .._common.files import MEGABYTE, PathLike, csv_text, read_text
 from .._common.values import MAX_MAGNITUDE, Array
-from .cells import decimal_mark, looks_numeric, number_in
 from .node import folded
-from .units import Dimension, dimension_of, factor, quoted, scaled
+from .units import NUMBER, Dimension, dimension_of, factor, quoted, scaled
 
 MAX_BYTES = 128 * MEGABYTE
 MAX_TITLE_ROWS = 200
@@ -34,6 +33,13 @@ _TITLE = re.compile(r"(.*?)\s?(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: +\[[^\[\]]*\]| +\([^()]*\))?)')
 # Where a title states units: "in ms", "[ms]", "(ms)", or all that follows "units".
 _STATED = re.compile(r"(?:(?<=\bin )[^\s,;)]+|(?<=[\[(])[^\d\])]+(?=[\])])|(?<=\bunit)s?\b.*)", re.IGNORECASE)
+
+# A cell is a number with a decimal point or comma, and perhaps with its thousands grouped.
+_PLAIN = re.compile(NUMBER)
+_NUMERIC = re.compile(r"[-+−]?[.,]?[0-9][0-9.,'’\xa0\u202f]*(?<!,)(?:[eE][-+]?[0-9]+)?")
+_EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,'’ \xa0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+_NAMES = {".": "point", ",": "comma"}
 
 Row = tuple[int, list[str]]  # the line, from 1, and the cells
 
@@ -122,13 +128,13 @@ class CsvTable:
 
     def _number(self, row: int, column: Column) -> float:
         try:
-            return number_in(self._rows[row][1][column.index], self._decimal_mark)
+            return _number_in(self._rows[row][1][column.index], self._decimal_mark)
         except FieldError as error:
             raise self.error(row, f"{quoted(column.title)} {error.problem}") from None
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        mark = decimal_mark(cell for _, cells in self._rows for cell in cells)
+        mark = _decimal_mark(cell for _, cells in self._rows for cell in cells)
         return mark or (None if self._delimiter == ";" else ".")
 
     @cached_property
@@ -214,7 +220,7 @@ def _is_comment(cells: list[str]) -> bool:
 
 def _header(rows: list[Row]) -> tuple[int, int, tuple[Column, ...]] | None:
     """Return the header's line, the last line before the numbers, and the columns."""
-    numeric = [sum(looks_numeric(cell) or cell.lower() == "nan" for cell in cells) for _, cells in rows]
+    numeric = [sum(_looks_numeric(cell) or cell.lower() == "nan" for cell in cells) for _, cells in rows]
     for k, (line, cells) in enumerate(rows):
         if numeric[k] or sum(map(bool, cells)) < 2:
             continue
@@ -250,7 +256,7 @@ def _are_units(cells: list[str]) -> bool:
     if {*cells} <= {"", "-"}:
         return True
     # "t" and "h" are also names of columns.
-    return any(cell not in "tTgGhHN" for cell in known) and not any(map(looks_numeric, cells))
+    return any(cell not in "tTgGhHN" for cell in known) and not any(map(_looks_numeric, cells))
 
 
 def _column(index: int, title: str, unit_below: str) -> Column:
@@ -270,7 +276,7 @@ def _unit_in_name(name: str, dimension: Dimension) -> str:
     """
     for unit in re.findall(r"[\[({<]([^\[\](){}<>]+)[\])}>]", name):
         if dimension_of(unit):
-            return unit
+            return str(unit)
     for gap in re.finditer("[ _/:]|(?=°)|(?<=[a-z0-9])(?=[A-Z][a-z]|DEG|RPM)", name[-20:]):
         unit = re.sub("_(per_)?", "/", name[-20:][gap.end() :]).strip()
         fits = unit and unit.lower() != "in" and dimension.size_of(unit)
@@ -288,3 +294,41 @@ def _as_named(column: Column, name: str) -> Column | None:
         return None
     unit = re.sub("_(per_)?", "/", match[1])
     return replace(column, name=name, unit=unit) if dimension_of(unit) else None
+
+
+def _looks_numeric(cell: str) -> bool:
+    """Whether a cell is a number in some country."""
+    return bool(_NUMERIC.fullmatch(cell) or _GROUPED.fullmatch(cell))
+
+
+def _decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark of the first number that leaves no doubt of it."""
+    for cell in cells:
+        text = _ungrouped(cell.replace("−", "-"))
+        marks = [mark for mark in _NAMES if mark in text]
+        if marks and _PLAIN.fullmatch(text.replace(",", ".")) and not _EITHER_WAY.fullmatch(text):
+            return marks[0]
+    return None
+
+
+def _number_in(cell: str, mark: str | None) -> float:
+    """Return a cell's number, in a table whose decimal mark is `mark`, or is not known."""
+    text = cell.replace("−", "-")
+    if _EITHER_WAY.fullmatch(text) and text[-4] != mark:
+        readings = f"{text[:-4]}.{text[-3:]} or {text[:-4]}{text[-3:]}"
+        advice = "Save the table with commas between cells, decimal points and no grouping of thousands."
+        raise FieldError((), f"is {quoted(cell)}, which could be {readings}. {advice}")
+    text = _ungrouped(text)
+    if not _PLAIN.fullmatch(text.replace(",", ".")):
+        found = quoted(cell) if cell else "empty"
+        raise FieldError(
+            (), f"is {found}. Give a finite number, with any unit in the header, or delete the row."
+        )
+    if mark and any(other in text for other in _NAMES if other != mark):
+        raise FieldError((), f"is {quoted(cell)}, but the table has decimal {_NAMES[mark]}s. Use one kind.")
+    return float(text.replace(",", "."))
+
+
+def _ungrouped(text: str) -> str:
+    match = None if _EITHER_WAY.fullmatch(text) else _GROUPED.fullmatch(text)
+    return text.replace(match[1], "") if match else text

@@ -65,7 +65,7 @@ class _Loader(yaml.BaseLoader):
     depth = count = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event = self.peek_event()
+        event = self.peek_event()  # type: ignore[no-untyped-call, unused-ignore]
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             raise _Refusal(event.start_mark, "tags, which start with !, are not read. Delete the tag.")
         if re.search("[\0\ud800-\udfff]", getattr(event, "value", "")):

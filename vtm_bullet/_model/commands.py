@@ -4,34 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from .._common import values
 from .._common.errors import FieldError, choices
+from .._common.values import instance
+from .._formats.checked import Checked, section
+from .._formats.fields import Choice, JointQuantity, Quantity, Text
+from .._formats.units import ANGLE, ANGULAR_SPEED, TIME
 from .robot import Robot
 
 ACTIONS = ("engage", "release")
 TESTS = ("position_above", "position_below", "speed_above", "speed_below")
 
+_POSITION = JointQuantity("A position, with its sign.", ANGLE)
+_SPEED = JointQuantity("A speed, in either direction.", ANGULAR_SPEED, positive=True)
+
 
 @dataclass(frozen=True)
-class Condition:
-    """True while `joint` is beyond one threshold. A position has a sign; a speed is a magnitude."""
+class Condition(Checked):
+    """True while a joint is beyond a threshold. Give exactly one of the four.
 
-    joint: str
+    Attributes:
+        joint: The joint that is watched.
+        position_above: A position, with its sign [rad, or m].
+        position_below: A position, with its sign [rad, or m].
+        speed_above: A speed, in either direction [rad/s, or m/s].
+        speed_below: A speed, in either direction [rad/s, or m/s].
+    """
+
+    joint: Annotated[str, Text("The joint that is watched.")]
     _: KW_ONLY
-    position_above: float | None = None
-    position_below: float | None = None
-    speed_above: float | None = None
-    speed_below: float | None = None
+    position_above: Annotated[float | None, _POSITION] = None
+    position_below: Annotated[float | None, _POSITION] = None
+    speed_above: Annotated[float | None, _SPEED] = None
+    speed_below: Annotated[float | None, _SPEED] = None
 
     def __post_init__(self) -> None:
-        given = [test for test in TESTS if getattr(self, test) is not None]
-        if len(given) != 1:
+        if sum(getattr(self, test) is not None for test in TESTS) != 1:
             raise FieldError(("joint",), f"needs exactly one threshold beside it: {', '.join(TESTS)}.")
-        test = given[0]
-        level = values.number(getattr(self, test), test, positive=test.startswith("speed"))
-        values.store(self, **{test: level})
+        super().__post_init__()
 
 
 def threshold(condition: Condition) -> tuple[str, float]:
@@ -39,22 +50,29 @@ def threshold(condition: Condition) -> tuple[str, float]:
     return next((test, getattr(condition, test)) for test in TESTS if getattr(condition, test) is not None)
 
 
-@dataclass(frozen=True)
-class Command:
-    """Engage or release `switch` at the time `at` [s]; with `when`, at the first instant from then that it holds."""
+_WHEN = section(
+    "A joint and one threshold. The command is given once, as soon as this holds.",
+    Condition,
+    check=instance(Condition, 'Condition("joint", position_above=...)'),
+)
 
-    at: float
-    action: Literal["engage", "release"]
+
+@dataclass(frozen=True)
+class Command(Checked):
+    """Engages or releases a switch, at a time or on a condition.
+
+    Attributes:
+        at: When [s]; with a condition, from when that is watched.
+        action: "engage" or "release".
+        switch: The switch's name.
+        when: The command waits for the first instant at which this holds.
+    """
+
+    at: Annotated[float, Quantity("When; with a condition, from when it is watched.", TIME, least=0)]
+    action: Annotated[Literal["engage", "release"], Choice("", ACTIONS)]
     switch: str
     _: KW_ONLY
-    when: Condition | None = None
-
-    def __post_init__(self) -> None:
-        values.store(self, at=values.number(self.at, "at", least=0))
-        if self.action not in ACTIONS:
-            raise FieldError(("action",), f"is {self.action!r}. {choices(self.action, ACTIONS)}")
-        if not isinstance(self.when, Condition | None):
-            raise FieldError(("when",), f'is {self.when!r}. Give Condition("joint", position_above=...).')
+    when: Annotated[Condition | None, _WHEN] = None
 
 
 def checked_command(given: Any, switches: Mapping[str, object], robot: Robot) -> Command:

@@ -1,5 +1,7 @@
 """Drives: a joint's torque over time, or a reference for it to follow."""
 
+# ruff: noqa: RUF009
+
 from __future__ import annotations
 
 import math
@@ -7,15 +9,27 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._common import values
-from .._common.errors import FieldError, choices
-from .._common.values import Array
+from .._common.errors import FieldError
+from .._common.values import Array, Takes, default
+from .._formats.checked import Checked
+from .._formats.fields import Choice, JointQuantity, ListOf, Quantity
+from .._formats.units import ANGLE, ANGULAR_ACCELERATION, ANGULAR_SPEED, BANDWIDTH, TIME, TORQUE, Dimension
 
-INTERPOLATIONS = ("linear", "cubic")
+Samples = Takes[tuple[float, ...], ArrayLike]
+OptionalSamples = Takes[tuple[float, ...] | None, ArrayLike | None]
+
+_TIMES = ListOf("The time at each point.", Quantity("", TIME), check=values.unchecked)
+_INTERPOLATION = Choice("Linear by default.", ("linear", "cubic"))
+
+
+def _at_times(name: str, dimension: Dimension) -> ListOf:
+    return ListOf(f"The {name} at each point.", JointQuantity("", dimension), check=values.unchecked)
 
 
 class Pieces(NamedTuple):
@@ -26,23 +40,24 @@ class Pieces(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TorqueTable:
-    """A torque [N·m, or N] given at `times` [s], and level before the first and after the last.
+class TorqueTable(Checked):
+    """A torque over time, which is level before the first time and after the last.
 
-    A time given twice makes a step. Cubic interpolation fits one spline between each two steps.
+    Attributes:
+        times: Rising times [s]. One that is given twice makes a step.
+        torques: The torque at each [N·m, or N].
+        interpolation: "linear", or "cubic" for one spline between each two steps.
     """
 
-    times: Sequence[float]
-    torques: Sequence[float]
+    times: Annotated[Samples, _TIMES] = default()
+    torques: Annotated[Samples, _at_times("torque", TORQUE)] = default()
     _: KW_ONLY
-    interpolation: Literal["linear", "cubic"] = "linear"
+    interpolation: Annotated[Literal["linear", "cubic"], _INTERPOLATION] = "linear"
 
     def __post_init__(self) -> None:
         times = _times(self.times, steps=True)
         values.store(self, times=times, torques=_column(self.torques, times, "torques"))
-        if self.interpolation not in INTERPOLATIONS:
-            problem = f"is {self.interpolation!r}. {choices(self.interpolation, INTERPOLATIONS)}"
-            raise FieldError(("interpolation",), problem)
+        super().__post_init__()
 
     @cached_property
     def _pieces(self) -> Pieces:
@@ -57,8 +72,8 @@ class TorqueTable:
 
 
 @dataclass(frozen=True)
-class Track:
-    """Makes a joint follow `positions` [rad, or m] at `times` [s], and hold the first and last outside them.
+class Track(Checked):
+    """Makes a joint follow a reference, and hold its first and last position before and after it.
 
     The torque comes from inverse dynamics under the switches that act at that moment, for the acceleration
 
@@ -68,29 +83,35 @@ class Track:
     `accelerations` too a quintic one. The drive is off while a brake on its joint is fully closed.
 
     Attributes:
+        times: Rising times [s].
+        positions: The position at each [rad, or m].
+        velocities: The velocity at each [rad/s, or m/s].
+        accelerations: The acceleration at each [rad/s², or m/s²].
         bandwidth: How fast an error dies away [rad/s]; 0 leaves the feed-forward alone.
         torque_limit: The most that the drive gives [N·m, or N].
         until: When its power is cut [s].
     """
 
-    times: Sequence[float]
-    positions: Sequence[float]
+    times: Annotated[Samples, _TIMES] = default()
+    positions: Annotated[Samples, _at_times("position", ANGLE)] = default()
     _: KW_ONLY
-    velocities: Sequence[float] | None = None
-    accelerations: Sequence[float] | None = None
-    bandwidth: float = 30.0
-    torque_limit: float | None = None
-    until: float | None = None
+    velocities: Annotated[OptionalSamples, _at_times("velocity", ANGULAR_SPEED)] = default(None)
+    accelerations: Annotated[OptionalSamples, _at_times("acceleration", ANGULAR_ACCELERATION)] = default(None)
+    bandwidth: Annotated[
+        float, Quantity("How fast an error dies away; 30 rad/s by default.", BANDWIDTH, least=0)
+    ] = 30.0
+    torque_limit: Annotated[
+        float | None, JointQuantity("The most that the drive gives.", TORQUE, least=0)
+    ] = None
+    until: Annotated[float | None, Quantity("When the drive's power is cut.", TIME, least=0)] = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         times = _times(self.times, steps=False)
-        values.store(self, times=times, bandwidth=values.number(self.bandwidth, "bandwidth", least=0))
-        for name in ("positions", "velocities", "accelerations"):
-            if getattr(self, name) is not None or name == "positions":
-                values.store(self, **{name: _column(getattr(self, name), times, name)})
-        for name in ("torque_limit", "until"):
+        values.store(self, times=times, positions=_column(self.positions, times, "positions"))
+        for name in ("velocities", "accelerations"):
             if getattr(self, name) is not None:
-                values.store(self, **{name: values.number(getattr(self, name), name, least=0)})
+                values.store(self, **{name: _column(getattr(self, name), times, name)})
         if self.accelerations is not None and self.velocities is None:
             raise FieldError(("accelerations",), "are given without velocities. Give both.")
 
@@ -133,7 +154,7 @@ def _column(given: Any, times: Sequence[float], name: str) -> tuple[float, ...]:
 def _spline(t: Array, y: Array) -> Array:
     from scipy.interpolate import CubicSpline  # Slow to import, and most runs have no spline.
 
-    return CubicSpline(t, y).c[::-1].T
+    return np.asarray(CubicSpline(t, y).c[::-1].T)
 
 
 def _hermite(t: Array, y: Array, *derivatives: Sequence[float] | None) -> Array:
@@ -146,7 +167,7 @@ def _hermite(t: Array, y: Array, *derivatives: Sequence[float] | None) -> Array:
     low = known[:-1] * powers[:, order] / np.diag(at_end)
     missing = known[1:] * powers[:, order] - low @ at_end[:, order].T
     high = np.linalg.solve(at_end[:, len(order) :], missing.T).T
-    return np.hstack([low, high]) / powers
+    return np.asarray(np.hstack([low, high]) / powers)
 
 
 def _padded(t: Array, y: Array, starts: list[Array], rows: list[Array]) -> Pieces:

@@ -1,25 +1,73 @@
 """What a URDF leaves out or a user overrides: rotors, payload, damping, friction and limits."""
 
+# ruff: noqa: RUF009
+
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cache
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._common import values
 from .._common.errors import FieldError
-from .._common.values import by_name
+from .._common.values import Takes, default, instance
+from .._formats.checked import Checked, declared, section
+from .._formats.fields import Choice, Either, Field, JointQuantity, Json, Named, Pair, Quantity
+from .._formats.node import Node
+from .._formats.units import ANGLE, ANGULAR_DAMPING, FRACTION, INERTIA, TORQUE
 from .lumping import combine
 from .mounting import Payload
 from .parts import Link, as_matrix
 from .robot import Robot
 
+ByJoint = Mapping[str, float]
+LimitsByJoint = Takes[Mapping[str, tuple[float, float]], Mapping[str, ArrayLike]]
+
+NO_LIMIT = "none"
+
+
+@dataclass(frozen=True)
+class _Limit(Field):
+    """A joint limit, or "none", which reads as `infinity`."""
+
+    infinity: float
+
+    def read(self, node: Node) -> Any:
+        unlimited = str(node.value).casefold() == NO_LIMIT
+        return self.infinity if unlimited else JointQuantity("", ANGLE).read(node)
+
+    def shape(self) -> Json:
+        return {"anyOf": [JointQuantity("", ANGLE).schema(), {"const": NO_LIMIT}]}
+
+
+def _limits(given: Any, *path: str | int) -> tuple[float, float]:
+    try:
+        lower, upper = map(float, () if isinstance(given, str) else given)
+    except (TypeError, ValueError):
+        lower = upper = math.nan
+    if not (lower <= upper and lower < math.inf and upper > -math.inf):
+        raise FieldError(path, f"is {given!r}. Give the lower limit, then the upper one.")
+    return lower, upper
+
+
+_LIMITS = Either(
+    "In place of the URDF's.",
+    single=Choice("No limits.", [NO_LIMIT]),
+    listed=Pair("The lower and the upper limit.", _Limit("", -math.inf), _Limit("", math.inf)),
+    check=_limits,
+)
+_PAYLOAD = section(
+    "A load fixed to a link.", Payload, build=Payload, check=instance(Payload, 'Payload("link", mass=...)')
+)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Equipment:
+class Equipment(Checked):
     """Additions to a model. Each mapping is by joint name, and its values are seen at the joint.
 
     Attributes:
@@ -31,25 +79,41 @@ class Equipment:
         limits: Lower and upper limit [rad, or m], in place of the file's; infinite for none.
     """
 
-    payload: Payload | None = None
-    rotor_inertia: Mapping[str, float] = field(default_factory=dict)
-    damping: Mapping[str, float] = field(default_factory=dict)
-    friction: Mapping[str, float] = field(default_factory=dict)
-    restitution: Mapping[str, float] = field(default_factory=dict)
-    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    payload: Annotated[Payload | None, _PAYLOAD] = None
+    # Each of these is a key under a scenario file's joints, and sets the attribute of its name on a `Joint`.
+    rotor_inertia: Annotated[
+        ByJoint,
+        Named("", JointQuantity("The motor's inertia times the gear ratio squared.", INERTIA, least=0)),
+    ] = field(default_factory=dict)
+    damping: Annotated[
+        ByJoint,
+        Named("", JointQuantity("Viscous friction, in place of the URDF's.", ANGULAR_DAMPING, least=0)),
+    ] = field(default_factory=dict)
+    friction: Annotated[
+        ByJoint, Named("", JointQuantity("Coulomb friction, in place of the URDF's.", TORQUE, least=0))
+    ] = field(default_factory=dict)
+    restitution: Annotated[
+        ByJoint, Named("", Quantity("At the limits, from 0 (the default) to 1.", FRACTION, least=0, most=1))
+    ] = field(default_factory=dict)
+    limits: Annotated[LimitsByJoint, Named("", _LIMITS)] = default(factory=dict)
+
+
+@cache
+def joint_settings() -> Mapping[str, Field]:
+    """Return the settings that go by joint name, each with the field of one joint's value."""
+    return {name: key.item for name, key in declared(Equipment).items() if isinstance(key, Named)}
 
 
 def equip(robot: Robot, equipment: Equipment) -> Robot:
     """Return `robot` with the equipment built in."""
     changes: dict[str, dict[str, Any]] = {name: {} for name in robot.joint_names}
-    for setting in ("rotor_inertia", "damping", "friction", "restitution", "limits"):
-        for name, value in by_name(getattr(equipment, setting), setting).items():
+    for setting in joint_settings():
+        for name, value in getattr(equipment, setting).items():
             robot.joint_index(name, setting, name)
             if setting == "limits":
-                changes[name].update(_limits(value, name))
+                changes[name]["lower"], changes[name]["upper"] = value
             else:
-                most = 1.0 if setting == "restitution" else math.inf
-                changes[name][setting] = values.number(value, setting, name, least=0, most=most)
+                changes[name][setting] = value
     links = [
         replace(link, joint=replace(link.joint, **changes[link.joint.name]))
         if link.joint and changes.get(link.joint.name)
@@ -57,21 +121,9 @@ def equip(robot: Robot, equipment: Equipment) -> Robot:
         for link in robot.links
     ]
     if equipment.payload is not None:
-        if not isinstance(equipment.payload, Payload):
-            raise FieldError(("payload",), f'is {equipment.payload!r}. Give Payload("link", mass=...).')
         index = robot.link_index(equipment.payload.link, "payload", "link")
         links[index] = _loaded(links[index], equipment.payload)
     return replace(robot, links=tuple(links))
-
-
-def _limits(given: Any, name: str) -> dict[str, float]:
-    try:
-        lower, upper = map(float, () if isinstance(given, str) else given)
-    except (TypeError, ValueError):
-        lower = upper = math.nan
-    if not (lower <= upper and lower < math.inf and upper > -math.inf):
-        raise FieldError(("limits", name), f"is {given!r}. Give the lower limit, then the upper one.")
-    return {"lower": lower, "upper": upper}
 
 
 def _loaded(link: Link, payload: Payload) -> Link:

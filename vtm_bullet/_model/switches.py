@@ -1,23 +1,50 @@
 """Switches as data: each lists the motions it forbids, and both engines do the rest."""
 
+# ruff: noqa: RUF009
+
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, TypeGuard
+from typing import Annotated, Any, NamedTuple, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._common import values
 from .._common.errors import FieldError
-from .._common.values import Amount, Array, Vector, by_name
+from .._common.values import Amount, Array, Takes, TakesVector, Vector, by_name, default
+from .._formats.checked import Checked, section
+from .._formats.fields import (
+    Flag,
+    Integer,
+    JointQuantity,
+    ListOf,
+    Pair,
+    Quantity,
+    Tagged,
+    Text,
+    direction,
+    vector,
+)
+from .._formats.units import ANGULAR_SPEED, FRACTION, LENGTH, TIME, TORQUE
 from .._physics.rows import WORLD
 from .._physics.tree import BodyRow, ConstraintRow, JointRow
 from .._physics.workspace import MAX_CURVE_POINTS
 from .lumping import axes_about
 from .parts import IDENTITY, ORIGIN
 from .robot import Robot
+
+Curve = tuple[tuple[float, float], ...]
+
+# Each kind of switch in this file, by its `type` in a scenario file: KnifeEdge is "knife_edge".
+SWITCHES: dict[str, type[Switch]] = {}
+
+POINT = vector("In the link's frame; its origin by default.", LENGTH)
+_LINK = Text("The link that it acts on.")
+_TO = Text("Another link to hold on to, in place of the world.")
 
 
 class Tie(NamedTuple):
@@ -38,7 +65,7 @@ class Restraint(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Switch(ABC):
+class Switch(Checked, ABC):
     """What all switches share.
 
     Attributes:
@@ -48,33 +75,57 @@ class Switch(ABC):
         channel: Its channel on a rig, counted from 0. Without it, channels go in the order listed.
     """
 
-    delay: float = 0.0
-    release_time: float = 0.0
-    engaged: bool = False
-    channel: int | None = None
+    delay: Annotated[float, Quantity("From the command to engage until it acts.", TIME, least=0)] = 0.0
+    release_time: Annotated[
+        float, Quantity("From the command to release until it lets go.", TIME, least=0)
+    ] = 0.0
+    engaged: Annotated[bool, Flag("Whether it already acts at the start.")] = False
+    channel: Annotated[
+        int | None, Integer("Its channel on a rig, from 0. By default channels go in the order listed.")
+    ] = None
 
-    def __post_init__(self) -> None:
-        values.store(
-            self,
-            delay=values.number(self.delay, "delay", least=0),
-            release_time=values.number(self.release_time, "release_time", least=0),
-            engaged=values.flag(self.engaged, "engaged"),
-            channel=None if self.channel is None else values.count(self.channel, "channel"),
-        )
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            SWITCHES[re.sub("(?<=.)(?=[A-Z])", "_", cls.__name__).lower()] = cls
 
     @abstractmethod
     def _restraint(self, robot: Robot) -> Restraint:
         """Return what the switch does to this robot."""
 
 
+def _curve(given: Any, *path: str | int) -> Curve:
+    if isinstance(given, list | tuple) and not given:
+        return ()
+    speed, share = values.array(given, (None, 2), *path).T
+    if (
+        not 0 < len(speed) <= MAX_CURVE_POINTS
+        or speed[0] < 0
+        or (np.diff(speed) <= 0).any()
+        or share.min() < 0
+    ):
+        problem = (
+            f"needs up to {MAX_CURVE_POINTS} pairs of speed and share, none negative, with rising speeds."
+        )
+        raise FieldError(path, problem)
+    return tuple(zip(speed.tolist(), share.tolist(), strict=True))
+
+
+_SPEED_CURVE = ListOf(
+    "How the torque depends on the joint's speed.",
+    Pair("A speed, and the share of the torque.", JointQuantity("", ANGULAR_SPEED), Quantity("", FRACTION)),
+    check=_curve,
+)
+
+
 @dataclass(frozen=True)
 class Brake(Switch):
-    """A brake on `joint`. Without `torque` it is an ideal lock, which stops the joint in an instant.
+    """A brake on a joint. Without `torque` it is an ideal lock, which stops the joint in an instant.
 
     With it, the capacity grows linearly from 0 over `rise`, once `delay` has passed. A moving joint feels
     `torque` against its motion; one at rest stays there exactly until it needs more than `holding_torque`.
 
     Attributes:
+        joint: The joint that it acts on.
         torque: Sliding torque at the joint [N·m, or N on a prismatic joint].
         holding_torque: Static torque, at least `torque`, which is its default.
         rise: From first contact to full torque [s].
@@ -82,31 +133,33 @@ class Brake(Switch):
             It is linear between them and level beyond them.
     """
 
-    joint: str
+    joint: Annotated[str, Text("The joint that it acts on.")]
     _: KW_ONLY
-    torque: float | None = None
-    holding_torque: float | None = None
-    rise: float = 0.0
-    speed_curve: tuple[tuple[float, float], ...] = ()
+    torque: Annotated[
+        float | None,
+        JointQuantity("The sliding torque. Without it the brake is an ideal lock.", TORQUE, least=0),
+    ] = None
+    holding_torque: Annotated[
+        float | None,
+        JointQuantity("The static torque; the sliding one by default.", TORQUE, check=values.unchecked),
+    ] = None
+    rise: Annotated[float, Quantity("From first contact to full torque.", TIME, least=0)] = 0.0
+    speed_curve: Annotated[Takes[Curve, ArrayLike], _SPEED_CURVE] = default(())
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        values.store(
-            self, rise=values.number(self.rise, "rise", least=0), speed_curve=_curve(self.speed_curve)
-        )
+        holding = self.holding_torque
         if self.torque is None:
             given = {
-                "holding_torque": self.holding_torque is not None,
+                "holding_torque": holding is not None,
                 "rise": self.rise,
                 "speed_curve": self.speed_curve,
             }
             for name, is_given in given.items():
                 if is_given:
                     raise FieldError((name,), "means nothing for an ideal lock. Give the brake a torque too.")
-            return
-        values.store(self, torque=values.number(self.torque, "torque", least=0))
-        if self.holding_torque is not None:
-            holding = values.number(self.holding_torque, "holding_torque")
+        elif holding is not None:
+            holding = values.number(holding, "holding_torque")
             if holding < (least := creeping_torque(self, self.torque)):
                 problem = f"is {holding:g}, less than the sliding torque. Give at least {least:g}."
                 raise FieldError(("holding_torque",), problem)
@@ -120,11 +173,16 @@ class Brake(Switch):
 
 @dataclass(frozen=True)
 class Clamp(Switch):
-    """Fixes `link` where it is: to the world, or to the link `to` of the same body, closing a loop."""
+    """Fixes a link where it is.
 
-    link: str
+    Attributes:
+        link: The link that it holds.
+        to: Another link of the same body to hold on to, closing a loop. By default it holds on to the world.
+    """
+
+    link: Annotated[str, _LINK]
     _: KW_ONLY
-    to: str | None = None
+    to: Annotated[str | None, _TO] = None
 
     def _restraint(self, robot: Robot) -> Restraint:
         frame, other = robot.frame(self.link), _other_body(robot, self.link, self.to)
@@ -138,16 +196,18 @@ class Clamp(Switch):
 
 @dataclass(frozen=True)
 class Pin(Switch):
-    """A ball joint: `point` [m, link frame] of `link` stays where it is in the world, or on the link `to`."""
+    """Fixes one point of a link where it is, as a ball joint does.
 
-    link: str
+    Attributes:
+        link: The link that it holds.
+        point: The point, in the link's frame [m].
+        to: Another link of the same body to hold on to. By default it holds on to the world.
+    """
+
+    link: Annotated[str, _LINK]
     _: KW_ONLY
-    point: Vector = ORIGIN
-    to: str | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        values.store(self, point=values.vector(self.point, "point"))
+    point: Annotated[TakesVector, POINT] = default(ORIGIN)
+    to: Annotated[str | None, _TO] = None
 
     def _restraint(self, robot: Robot) -> Restraint:
         frame, other = robot.frame(self.link), _other_body(robot, self.link, self.to)
@@ -157,18 +217,20 @@ class Pin(Switch):
 
 @dataclass(frozen=True)
 class KnifeEdge(Switch):
-    """A skate blade on `link`: `point` [m] cannot move along `normal` (both in the link frame)."""
+    """A wheel or a skate: a point of a link cannot move along the normal.
 
-    link: str
+    Attributes:
+        link: The link that bears the blade.
+        point: Where it touches, in the link's frame [m].
+        normal: Across the blade, in the link's frame.
+    """
+
+    link: Annotated[str, _LINK]
     _: KW_ONLY
-    point: Vector = ORIGIN
-    normal: Vector = (0.0, 1.0, 0.0)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        values.store(
-            self, point=values.vector(self.point, "point"), normal=values.direction(self.normal, "normal")
-        )
+    point: Annotated[TakesVector, POINT] = default(ORIGIN)
+    normal: Annotated[TakesVector, direction("In the link's frame; [0, 1, 0] by default.")] = default(
+        (0.0, 1.0, 0.0)
+    )
 
     def _restraint(self, robot: Robot) -> Restraint:
         frame = robot.frame(self.link)
@@ -179,31 +241,24 @@ class KnifeEdge(Switch):
 
 @dataclass(frozen=True)
 class RollingBall(Switch):
-    """`link` is a ball that rolls without slip on the plane under it, and stays on that plane.
+    """The link is a ball that rolls without slip on the plane under it, and stays on that plane.
 
     Attributes:
+        link: The ball.
         radius: The ball's radius [m].
         center: Its centre in the link's frame [m].
         up: The plane's normal, in world axes.
         twist: Whether the ball may spin about that normal.
     """
 
-    link: str
+    link: Annotated[str, _LINK]
     _: KW_ONLY
-    radius: float
-    center: Vector = ORIGIN
-    up: Vector = (0.0, 0.0, 1.0)
-    twist: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        values.store(
-            self,
-            radius=values.number(self.radius, "radius", positive=True),
-            center=values.vector(self.center, "center"),
-            up=values.direction(self.up, "up"),
-            twist=values.flag(self.twist, "twist"),
-        )
+    radius: Annotated[float, Quantity("The ball's radius.", LENGTH, positive=True)]
+    center: Annotated[TakesVector, POINT] = default(ORIGIN)
+    up: Annotated[TakesVector, direction("The plane's normal, in world axes; [0, 0, 1] by default.")] = (
+        default((0.0, 0.0, 1.0))
+    )
+    twist: Annotated[bool, Flag("Whether the ball may spin about that normal; true by default.")] = True
 
     def _restraint(self, robot: Robot) -> Restraint:
         frame = robot.frame(self.link)
@@ -217,6 +272,13 @@ class RollingBall(Switch):
         if not self.twist:
             rows.append(BodyRow(frame.body, angular=self.up, holonomic=False))
         return Restraint(rows, self.link)
+
+
+def any_switch() -> Tagged:
+    """Return the field for a switch of any kind, which the first line of its docstring describes."""
+    return Tagged(
+        "", {name: section(str(kind.__doc__).split("\n")[0], kind) for name, kind in SWITCHES.items()}
+    )
 
 
 def restraint(switch: Switch, robot: Robot) -> Restraint:
@@ -248,16 +310,16 @@ def following_holding_torque(brake: Brake, torque: float | Array) -> Array:
 
 def checked_switches(given: Any, robot: Robot) -> dict[str, Switch]:
     """Return a copy of a user's switches, after checking each against the model."""
-    switches: Mapping[str, Any] = by_name(given, "switches")
+    switches = by_name(given, "switches")
     for name, switch in switches.items():
         if not isinstance(switch, Switch):
-            problem = f"is {switch!r}. Give a Brake, Clamp, Pin, KnifeEdge or RollingBall."
-            raise FieldError(("switches", name), problem)
+            *kinds, last = (kind.__name__ for kind in SWITCHES.values())
+            raise FieldError(("switches", name), f"is {switch!r}. Give a {', '.join(kinds)} or {last}.")
         try:
             restraint(switch, robot)
         except FieldError as error:
             raise error.under("switches", name) from None
-    return dict(switches)
+    return switches
 
 
 def _other_body(robot: Robot, link: str, to: str | None) -> int:
@@ -267,20 +329,3 @@ def _other_body(robot: Robot, link: str, to: str | None) -> int:
     if other == robot.frame(link).body:
         raise FieldError(("to",), f'names "{to}", which cannot move against "{link}". Choose another link.')
     return other
-
-
-def _curve(given: Any) -> tuple[tuple[float, float], ...]:
-    if isinstance(given, list | tuple) and not given:
-        return ()
-    speed, share = values.array(given, (None, 2), "speed_curve").T
-    if (
-        not 0 < len(speed) <= MAX_CURVE_POINTS
-        or speed[0] < 0
-        or (np.diff(speed) <= 0).any()
-        or share.min() < 0
-    ):
-        problem = (
-            f"needs up to {MAX_CURVE_POINTS} pairs of speed and share, none negative, with rising speeds."
-        )
-        raise FieldError(("speed_curve",), problem)
-    return tuple(zip(speed.tolist(), share.tolist(), strict=True))

@@ -6,22 +6,40 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._common.errors import FieldError
+from .._formats.checked import declared, section
+from .._formats.fields import FilePath, JointQuantity, ListOf, Quantity, Record, Text
 from .._formats.node import Node
 from .._formats.table_file import Column, CsvTable, read_table
-from .._formats.units import TIME, at_joint, quoted
+from .._formats.units import at_joint, quoted
 from .._model.drives import TorqueTable, Track
-from .keys import TORQUE_COLUMNS, TRACK_COLUMNS
 
-COLUMNS = {TorqueTable: TORQUE_COLUMNS, Track: TRACK_COLUMNS}
-_SYNONYMS = {"time": ("t",), "torque": ("force", "effort"), "position": ("angle",), "velocity": ("speed",)}
+# What each of a drive's lists is called as a column of a CSV file, and what else it may be called.
+HEADERS = {
+    "times": ("time", "t"),
+    "torques": ("torque", "force", "effort"),
+    "positions": ("position", "angle"),
+    "velocities": ("velocity", "speed"),
+    "accelerations": ("acceleration",),
+}
 _OPTIONAL = ("velocities", "accelerations")
+
+
+def drive_table(about: str, kind: type[TorqueTable | Track]) -> Record:
+    """Return the field for a drive, whose lists may be in a file."""
+    names = [HEADERS[key][0] for key in _lists(kind)]
+    headers = {name: Text(f"The header of the column that holds the {name}.") for name in names}
+    others = {
+        "file": FilePath("A CSV file in place of the lists, relative to this file."),
+        "columns": Record("Headers in that file, where they are not the usual ones.", headers),
+    }
+    return section(about, kind, others=others, order=" ".join([*_lists(kind), *others]), required=())
 
 
 def read_drive(
     kind: type[TorqueTable | Track], content: dict[str, Any], node: Node, joint: str, *, prismatic: bool
 ) -> TorqueTable | Track:
     """Return the drive that `node` describes; `content` is what its fields read."""
-    lists = COLUMNS[kind]
+    lists = _lists(kind)
     if "file" not in content:
         if "columns" in content:
             raise node.at("columns").error("means nothing without a file. Give one.", at_key=True)
@@ -38,10 +56,10 @@ def read_drive(
         table = read_table(content["file"])
         columns = _columns(table, kind, content.get("columns", {}), joint)
         for key, column in columns.items():
-            size = lists[key][1]
-            options[key] = table.numbers(
-                column, size if size is TIME else at_joint(size, prismatic=prismatic)
+            size = at_joint(
+                lists[key].dimension, prismatic=prismatic and isinstance(lists[key], JointQuantity)
             )
+            options[key] = table.numbers(column, size)
     try:
         return kind(**options)
     except FieldError as error:
@@ -53,13 +71,19 @@ def read_drive(
             raise table.error(int(row[0]) if row else None, f"{title} {error.problem}") from None
 
 
+def _lists(kind: type) -> dict[str, Quantity]:
+    """Return the quantity in each of a drive's lists."""
+    items = {key: field.item for key, field in declared(kind).items() if isinstance(field, ListOf)}
+    return {key: item for key, item in items.items() if isinstance(item, Quantity)}
+
+
 def _columns(
     table: CsvTable, kind: type[TorqueTable | Track], headers: Mapping[str, str], joint: str
 ) -> dict[str, Column]:
     """Return the column of each list. One that names the joint wins, so that joints can share a file."""
     found: dict[str, Column | None] = {}
-    for key, (name, _) in COLUMNS[kind].items():
-        plain = (name, *_SYNONYMS.get(name, ()))
+    for key in _lists(kind):
+        name, plain = HEADERS[key][0], HEADERS[key]
         own = [f"{joint}{gap}{each}" for each in plain for gap in "._"]
         if name in headers:
             found[key] = table.column(headers[name])

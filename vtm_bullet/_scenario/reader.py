@@ -15,16 +15,14 @@ from .._formats.node import KeyPath, Node
 from .._formats.yaml_file import read_yaml
 from .._model.commands import ACTIONS, Command, Condition, checked_command
 from .._model.drives import TorqueTable, Track
+from .._model.equipment import NO_LIMIT
 from .._model.model import Model, robot_of
-from .._model.switches import Switch
+from .._model.switches import SWITCHES, Switch
 from .bundled import locate
 from .drive_tables import read_drive
-from .keys import NO_LIMIT, SCHEMA, SWITCHES
+from .keys import JOINT_SETTINGS, SCHEMA
 from .model_reference import for_joint, is_prismatic, read_model
 from .scenario import Scenario
-from .writer import JOINT_SETTINGS, write_scenario
-
-__all__ = ["naming_file", "read_scenario", "write_scenario"]
 
 
 def read_scenario(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Scenario:
@@ -96,7 +94,7 @@ def _switch(kind: str, content: Json, node: Node, model: Model) -> Switch:
     if "joint" in content:
         content = for_joint(content, model, content["joint"], node.at("joint"))
     with node.locating():
-        return SWITCHES[kind][0](**content)
+        return SWITCHES[kind](**content)
 
 
 def _commands(content: Json, node: Node, switches: dict[str, Switch], model: Model) -> list[Command]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
 from .._common.files import PathLike
 from .._common.values import Array
@@ -19,6 +19,20 @@ BASE_COLUMNS = {
 }
 
 
+class FinalState(TypedDict):
+    """A run's last sample, as a plain dict.
+
+    Attributes:
+        position: By joint name [rad, or m].
+        velocity: By joint name [rad/s, or m/s].
+        base: If it floats: its `position`, `orientation`, `velocity` and `angular_velocity`, in world axes.
+    """
+
+    position: dict[str, float]
+    velocity: dict[str, float]
+    base: NotRequired[dict[str, list[float]]]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Event:
     """Something that the mechanism did.
@@ -28,12 +42,18 @@ class Event:
 
     Attributes:
         time: When it happened [s].
+        kind: "engage", "release", "stick", "slip" or "limit".
         commanded: When it was asked for [s]; None for stick, slip and limit.
         switch: The switch's name; None for a joint's own limit or friction.
         joint: The joint's name; None for a switch that acts on a link.
         impulse: One value for each motion that the switch or limit forbids [N·m·s or N·s]. Where switches
             overlap, the split between them is not unique, and this is the least-norm one.
         energy_lost: The kinetic energy that the jump took [J]; 0 where there is none.
+        position: The pose at that instant.
+        velocity_before: v just before it.
+        velocity_after: v just after it.
+        momentum_before: M v just before it.
+        momentum_after: M v just after it.
     """
 
     time: float
@@ -60,8 +80,8 @@ class Result:
         engine: "pybullet" or "standalone".
         rule: "consistent", or "naive" for a run made only for comparison.
         time: (N,) [s]. The first sample is the start and the last one the end.
-        position: (N, n).
-        velocity: (N, n).
+        position: (N, n) [rad, or m].
+        velocity: (N, n) [rad/s, or m/s].
         momentum: (N, n): the joints' part of M v.
         drive_torque: (N, n): from drives, and from all that acted in PyBullet.
         brake_torque: (N, n): from brakes, locks, limits and joint friction.
@@ -69,6 +89,7 @@ class Result:
         kinetic_energy: (N,) [J].
         potential_energy: (N,) [J], above a fixed base's origin, or else the world's.
         base: (N, 13) for a floating base: position, quaternion, velocity, angular velocity. Else None.
+        events: What the mechanism did, in order of time.
         absorbed: The energy that each switch took, by friction or in jumps [J].
         rest_time: Since when nothing has moved [s]; None if something still moves at the end.
         link_log: What passed between the run and its rig, as JSON-ready records. Empty without a rig.
@@ -94,9 +115,9 @@ class Result:
     link_log: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)
 
     @property
-    def final(self) -> dict[str, Any]:
+    def final(self) -> FinalState:
         """The last sample: `position` and `velocity` by joint name, and `base` if it floats."""
-        final: dict[str, Any] = {
+        final: FinalState = {
             "position": dict(zip(self.joints, self.position[-1].tolist(), strict=True)),
             "velocity": dict(zip(self.joints, self.velocity[-1].tolist(), strict=True)),
         }

@@ -16,14 +16,13 @@ from .._common import values
 from .._common.errors import FieldError, InputError
 from .._common.files import MEGABYTE, PathLike, as_path, csv_text, read_text, replacing
 from .._formats import units
+from .._formats.fields import Json
 from .._formats.table_file import read_table, table_text
 from .result import Event, Kind, Result
 
 VERSION = 1
 TRAJECTORY, EVENTS, LINK_LOG = "trajectory.csv", "events.json", "link_log.json"
 MAX_BYTES = 2048 * MEGABYTE
-
-Json = dict[str, Any]
 
 _BY_JOINT = {
     "position": units.ANGLE,
@@ -39,14 +38,7 @@ _BASE = {
     **{f"base.w{axis}": units.ANGULAR_SPEED for axis in "xyz"},
 }
 _SINGLE = {"time": units.TIME, "kinetic_energy": units.ENERGY, "potential_energy": units.ENERGY}
-_EVENT_ARRAYS = (
-    "impulse",
-    "position",
-    "velocity_before",
-    "velocity_after",
-    "momentum_before",
-    "momentum_after",
-)
+_EVENT_ARRAYS = [each.name for each in fields(Event) if each.type == "Array"]
 
 
 def summary(result: Result) -> Json:

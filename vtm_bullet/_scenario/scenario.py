@@ -1,17 +1,22 @@
 """A scenario: everything that one run needs."""
 
+# ruff: noqa: RUF009
+
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from .._common import values
 from .._common.errors import FieldError, choices
 from .._common.files import PathLike
-from .._common.values import Vector, by_name
+from .._common.values import Array, Takes, TakesVector, by_name, default, instance
+from .._formats.checked import section
+from .._formats.fields import Choice, ListOf, Named, Quantity, Text, vector
+from .._formats.units import ACCELERATION, LENGTH, TIME
 from .._model.commands import Command, checked_command
 from .._model.drives import Drive, TorqueTable, Track
 from .._model.equipment import Equipment, equip
@@ -19,11 +24,34 @@ from .._model.model import Model, robot_of
 from .._model.mounting import Base
 from .._model.parts import ORIGIN
 from .._model.robot import GRAVITY, Robot
-from .._model.start import joint_values, require_within_limits
-from .._model.switches import Switch, checked_switches
+from .._model.start import JointValues, joint_values, require_within_limits
+from .._model.switches import POINT, Switch, any_switch, checked_switches
 
 MAX_STEPS = 10_000_000
 PLANES = ("xy", "xz", "yz")
+
+Commands = Takes[tuple[Command, ...], Iterable[Command | Sequence[float | str]]]
+
+
+def _names(given: Any, *path: str | int) -> tuple[str, ...]:
+    if not isinstance(given, list | tuple) or not all(isinstance(name, str) for name in given):
+        raise FieldError(path, f"is {given!r}. Give a list of names.")
+    return tuple(given)
+
+
+_NAMES = ListOf("", Text(""), check=_names)
+_GRAVITY = vector("In world axes; [0, 0, -9.81] by default.", ACCELERATION)
+_BASE = section(
+    "Pose and motion of the root link's frame, in world axes.",
+    Base,
+    build=Base,
+    check=instance(Base, "Base(...)"),
+)
+_GROUND = Quantity("The height of a level floor. Only the PyBullet engine has contacts.", LENGTH)
+_TOOL = Text("The link whose travel is reported; by default the payload's, or else the last.")
+_REGIMES = Named("For analysis: sets of switches that are engaged together.", _NAMES)
+_ACTUATED = replace(_NAMES, about="For analysis: the joints that have a motor.")
+_PLANE = Choice("For analysis: the plane in which a floating base moves.", PLANES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +62,14 @@ class Scenario(Equipment):
     `limits`. Derive a variant with `dataclasses.replace`.
 
     Attributes:
+        model: The robot.
         duration: How long the run lasts [s].
         step: Time between samples [s]. It also sets the accuracy: half the step, a sixteenth of the error.
+        gravity: In world axes [m/s²].
+        base: How the root link stands, or floats.
         q: Starting positions, by joint name or in the order of `model.joints`. Kept as an array.
         v: Starting speeds, likewise.
+        switches: By names of your choice.
         commands: `Command`s, or triples (at, action, switch). Those at one instant act in the order listed.
         drives: By joint name: a constant torque, a `TorqueTable` or a `Track`.
         ground: Height of a level floor [m], if there is one. Only the PyBullet engine has contacts.
@@ -52,43 +84,39 @@ class Scenario(Equipment):
 
     model: Model
     _: KW_ONLY
-    duration: float
-    step: float = 1e-3
-    gravity: Vector = GRAVITY
-    base: Base = field(default_factory=Base)
-    q: Any = None
-    v: Any = None
-    switches: Mapping[str, Switch] = field(default_factory=dict)
-    commands: Sequence[Any] = ()
+    duration: Annotated[float, Quantity("How long the run lasts.", TIME, positive=True)]
+    step: Annotated[float, Quantity("The time between samples; 1 ms by default.", TIME, positive=True)] = 1e-3
+    gravity: Annotated[TakesVector, _GRAVITY] = default(GRAVITY)
+    base: Annotated[Base, _BASE] = field(default_factory=Base)
+    q: Takes[Array, JointValues] = default(None)
+    v: Takes[Array, JointValues] = default(None)
+    switches: Annotated[Mapping[str, Switch], Named("By a name of your choice.", any_switch())] = field(
+        default_factory=dict
+    )
+    commands: Commands = default(())
     drives: Mapping[str, Drive] = field(default_factory=dict)
-    ground: float | None = None
-    tool: str | None = None
-    tool_point: Vector = ORIGIN
-    regimes: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    actuated: Sequence[str] = ()
-    plane: str | None = None
-    description: str = ""
+    ground: Annotated[float | None, _GROUND] = None
+    tool: Annotated[str | None, _TOOL] = None
+    tool_point: Annotated[TakesVector, POINT] = default(ORIGIN)
+    regimes: Annotated[Mapping[str, Sequence[str]], _REGIMES] = field(default_factory=dict)
+    actuated: Annotated[Sequence[str], _ACTUATED] = ()
+    plane: Annotated[str | None, _PLANE] = None
+    description: Annotated[str, Text("One line on what the scenario shows.")] = ""
     source: Path | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, Model):
             raise FieldError(("model",), f"is {self.model!r}. Give Model.from_urdf(...).")
-        if not isinstance(self.base, Base):
-            raise FieldError(("base",), f"is {self.base!r}. Give Base(...).")
+        super().__post_init__()
         if not isinstance(self.commands, Iterable):
             raise FieldError(("commands",), f"is {self.commands!r}. Give a list of commands.")
         robot = self._equipped
         values.store(
             self,
-            duration=values.number(self.duration, "duration", positive=True),
-            step=values.number(self.step, "step", positive=True),
-            gravity=values.vector(self.gravity, "gravity"),
             q=joint_values(robot, self.q, "q"),
             v=joint_values(robot, self.v, "v"),
             switches=checked_switches(self.switches, robot),
             drives={name: self._drive(name, drive) for name, drive in by_name(self.drives, "drives").items()},
-            ground=None if self.ground is None else values.number(self.ground, "ground"),
-            tool_point=values.vector(self.tool_point, "tool_point"),
         )
         self.q.flags.writeable = self.v.flags.writeable = False
         values.store(self, commands=tuple(self._command(k, each) for k, each in enumerate(self.commands)))
@@ -108,7 +136,7 @@ class Scenario(Equipment):
 
     def save(self, path: PathLike) -> None:
         """Write a scenario file that `load` reads back."""
-        from .reader import write_scenario
+        from .writer import write_scenario
 
         write_scenario(self, path)
 
@@ -127,19 +155,13 @@ class Scenario(Equipment):
             raise error.under("commands", k) from None
 
     def _check_analysis(self) -> None:
-        regimes = {
-            name: _names(each, "regimes", name) for name, each in by_name(self.regimes, "regimes").items()
-        }
-        values.store(self, regimes=regimes, actuated=_names(self.actuated, "actuated"))
-        for regime, names in regimes.items():
+        for regime, names in self.regimes.items():
             for k, name in enumerate(names):
                 if name not in self.switches:
                     problem = f'names "{name}", which is not a switch. {choices(name, self.switches)}'
                     raise FieldError(("regimes", regime, k), problem)
         for k, name in enumerate(self.actuated):
             self._equipped.joint_index(name, "actuated", k)
-        if self.plane is not None and self.plane not in PLANES:
-            raise FieldError(("plane",), f"is {self.plane!r}. {choices(self.plane, PLANES)}")
 
 
 def equipped_robot(scenario: Scenario) -> Robot:
@@ -152,9 +174,3 @@ def tool_link(scenario: Scenario) -> str:
     if scenario.tool is not None:
         return scenario.tool
     return scenario.payload.link if scenario.payload else scenario.model.links[-1]
-
-
-def _names(given: Any, *path: str) -> tuple[str, ...]:
-    if not isinstance(given, list | tuple) or not all(isinstance(name, str) for name in given):
-        raise FieldError(path, f"is {given!r}. Give a list of names.")
-    return tuple(given)

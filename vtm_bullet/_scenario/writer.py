@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, fields
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +13,19 @@ import yaml
 
 from .._common.errors import InputError
 from .._common.files import PathLike, as_path, replacing, write_text
+from .._formats.checked import Checked, changed_keys
 from .._formats.fields import Json
 from .._formats.table_file import table_text
 from .._formats.yaml_file import read_yaml
 from .._model.commands import Command
-from .._model.drives import TorqueTable, Track
-from .._model.switches import Switch
-from .drive_tables import COLUMNS
-from .keys import NO_LIMIT, SCHEMA, SWITCHES
+from .._model.drives import Track
+from .._model.equipment import NO_LIMIT
+from .._model.switches import SWITCHES, Switch
+from .drive_tables import HEADERS
+from .keys import JOINT_SETTINGS, SCHEMA
 from .model_reference import model_keys
 from .scenario import Scenario
 
-# The keys under a joint, and the arguments of `Scenario` that hold them by joint name. Drives aside.
-JOINT_SETTINGS = {
-    "position": "q",
-    "velocity": "v",
-    **{key: key for key in ("rotor_inertia", "damping", "friction", "restitution", "limits")},
-}
 # Beyond this many numbers in all, tables go into CSV files, which are far quicker to read.
 MAX_INLINE_NUMBERS = 10_000
 
@@ -38,22 +33,9 @@ MAX_INLINE_NUMBERS = 10_000
 def write_scenario(scenario: Scenario, path: PathLike) -> None:
     """Write a scenario in SI, to the last digit, leaving out what has its default."""
     file = as_path(path, "path")
-    content = _changed(
-        scenario, ("description", "step", "gravity", "ground", "payload", "tool", "tool_point")
-    )
-    content |= {"version": 1, "duration": scenario.duration, **model_keys(scenario.model, file)}
-    if scenario.payload:
-        content["payload"] = _changed(scenario.payload)
-    sections = {
-        "base": _changed(scenario.base),
-        "joints": _joints(scenario, file),
-        "switches": {name: _switch(switch) for name, switch in scenario.switches.items()},
-        "commands": [_command(command) for command in scenario.commands],
-        "plane": scenario.plane,
-        "actuated": scenario.actuated,
-        "regimes": scenario.regimes,
-    }
-    content |= {key: section for key, section in sections.items() if section}
+    content = changed_keys(scenario) | {"version": 1, **model_keys(scenario.model, file)}
+    tables = {"joints": _joints(scenario, file), "commands": scenario.commands}
+    content |= {key: table for key, table in tables.items() if table}
     ordered = _plain({key: content[key] for key in SCHEMA.fields if key in content})
     text = yaml.safe_dump(ordered, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110)
     with replacing(file) as scratch:
@@ -67,35 +49,22 @@ def write_scenario(scenario: Scenario, path: PathLike) -> None:
             raise InputError(f"{file} is not written, since it could not be read back: {reason}") from None
 
 
-def _changed(item: Any, names: Iterable[str] | None = None) -> Json:
-    """Return a data class's fields that differ from their defaults; positional ones first."""
-    wanted = sorted(fields(item), key=lambda field: bool(field.kw_only))
-    return {
-        field.name: getattr(item, field.name)
-        for field in wanted
-        if (names is None or field.name in names)
-        and (field.default is MISSING or getattr(item, field.name) != field.default)
-    }
-
-
 def _plain(value: Any) -> Any:
     """Return nested values as fresh lists, dicts and Python numbers, which need no tag or alias."""
+    if isinstance(value, Switch):
+        kind = next(name for name, each in reversed(SWITCHES.items()) if isinstance(value, each))
+        value = {"type": kind, **changed_keys(value)}
+    elif isinstance(value, Command):
+        value = {"at": value.at, value.action: value.switch, **({"when": value.when} if value.when else {})}
+    elif isinstance(value, Checked):
+        value = changed_keys(value)
     if isinstance(value, Mapping):
         return {str(key): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
+    if value in (-math.inf, math.inf):  # Only a joint's limit can be.
+        return NO_LIMIT
     return value.item() if isinstance(value, np.generic) else value
-
-
-def _switch(switch: Switch) -> Json:
-    kind, record = next((kind, record) for kind, (cls, record) in SWITCHES.items() if isinstance(switch, cls))
-    changed = _changed(switch)
-    return {"type": kind, **{key: changed[key] for key in record.fields if key in changed}}
-
-
-def _command(command: Command) -> Json:
-    entry: Json = {"at": command.at, command.action: command.switch}
-    return entry | {"when": _changed(command.when)} if command.when else entry
 
 
 def _joints(scenario: Scenario, file: Path) -> dict[str, Json]:
@@ -105,32 +74,22 @@ def _joints(scenario: Scenario, file: Path) -> dict[str, Json]:
         if isinstance(given, np.ndarray):
             given = {name: value for name, value in zip(joints, given, strict=True) if value}
         for name, value in given.items():
-            if key == "limits":
-                joints[name][key] = [NO_LIMIT if math.isinf(end) else end for end in map(float, value)]
-            else:
-                joints[name][key] = float(value)
+            joints[name][key] = value
     tables = {
-        name: drive for name, drive in scenario.drives.items() if isinstance(drive, TorqueTable | Track)
+        name: changed_keys(drive) for name, drive in scenario.drives.items() if isinstance(drive, Checked)
     }
-    inline = (
-        sum(len(each) for drive in tables.values() for each in _lists(drive).values()) <= MAX_INLINE_NUMBERS
-    )
+    numbers = sum(len(table[key]) for table in tables.values() for key in table if key in HEADERS)
+    if numbers > MAX_INLINE_NUMBERS:
+        tables = {name: _beside(file, table) for name, table in tables.items()}
     for name, drive in scenario.drives.items():
-        entry: Any = drive
-        if name in tables:
-            entry = _changed(drive) if inline else _beside(file, tables[name])
-        joints[name]["track" if isinstance(drive, Track) else "torque"] = entry
+        joints[name]["track" if isinstance(drive, Track) else "torque"] = tables.get(name, drive)
     return {name: settings for name, settings in joints.items() if settings}
 
 
-def _lists(drive: TorqueTable | Track) -> Json:
-    return _changed(drive, COLUMNS[type(drive)])
-
-
-def _beside(file: Path, drive: TorqueTable | Track) -> Json:
-    """Write a drive's table as CSV. Its name holds its digest, so no other scenario's table is replaced."""
-    lists = _lists(drive)
-    text = table_text([COLUMNS[type(drive)][key][0] for key in lists], np.column_stack(list(lists.values())))
+def _beside(file: Path, drive: Json) -> Json:
+    """Write a drive's lists as CSV. Its name holds its digest, so no other scenario's table is replaced."""
+    lists = {HEADERS[key][0]: value for key, value in drive.items() if key in HEADERS}
+    text = table_text(list(lists), np.column_stack(list(lists.values())))
     name = f"{file.stem}.{hashlib.sha256(text.encode()).hexdigest()[:10]}.csv"
     write_text(file.parent / name, text)
-    return {"file": name, **{key: value for key, value in _changed(drive).items() if key not in lists}}
+    return {"file": name, **{key: value for key, value in drive.items() if key not in HEADERS}}
