@@ -175,12 +175,6 @@ class Rig:
         log.info("Cleared the rig on %s.", line.name)
         self.fault = None
 
-    def _report(self) -> dict[str, Any]:
-        return last_run_figures(self)
-
-    def _summary(self) -> str:
-        return last_run_summary(self)
-
 
 def host_of(rig: Rig) -> RigHost:
     """Return what is behind a rig."""
