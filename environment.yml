@@ -8,10 +8,10 @@ dependencies:
   - python=3.13
   - llvmlite>=0.45
   - loky>=3.4
-  - matplotlib-base>=3.8
+  - matplotlib-base>=3.8.4
   - numba>=0.62
   - numpy>=2.0
-  - pillow>=10
+  - pillow>=10.1
   - platformdirs>=4
   - pybullet>=3.25  # How conda-forge spells 3.2.5.
   - pyserial>=3.5
