@@ -91,6 +91,7 @@ def failing_figure(monkeypatch, error):
 
 def test_a_full_disk_leaves_the_earlier_run_whole(capfd, tmp_path, monkeypatch):
     command(capfd, *SHORT, "--out", tmp_path)
+    (tmp_path / "link_log.json").write_text("the earlier run's")
     earlier = held(tmp_path)
     failing_figure(monkeypatch, OSError(errno.ENOSPC, "No space left on device"))
     for folder in (tmp_path, tmp_path / "new/folder"):

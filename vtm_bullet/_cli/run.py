@@ -174,7 +174,10 @@ def _report(
     if interrupted:
         content["interrupted"] = True
     ending = "interrupted" if interrupted else "fault" if fault is not None else None
-    files, drawn = _save(arguments, scenario, result, naive, ending)
+    try:
+        files, drawn = _save(arguments, scenario, result, naive, ending, draw=True), True
+    except KeyboardInterrupt:  # Which must not cost the numbers, unless it comes again.
+        files, drawn = _save(arguments, scenario, result, naive, ending, draw=False), False
     if arguments.json:
         print_json(content | {"files": {kind: str(path) for kind, path in files.items()}})
     else:
@@ -195,8 +198,10 @@ def _save(
     result: Result,
     naive: Result | None,
     ending: str | None,
-) -> tuple[dict[str, Path], bool]:
-    """Write what was asked for as one set. Return where it is, and False if Ctrl-C cut the drawing short."""
+    *,
+    draw: bool,
+) -> dict[str, Path]:
+    """Write the files that were asked for as one set, and return where they are."""
     from .._scenario.result_file import EVENTS, LINK_LOG, TRAJECTORY
 
     files, folder = {}, arguments.out
@@ -209,25 +214,23 @@ def _save(
         gif = None
     with writing_together(*earlier):
         if folder:
-            result.save(folder)
             files = {"trajectory": folder / TRAJECTORY, "events": folder / EVENTS}
-        try:
-            if folder:
-                from .._plots.trajectory import draw_run
+        if folder and draw:
+            from .._plots.trajectory import draw_run
 
-                title = TITLES[ending] + (scenario.description or Path(arguments.scenario).name)
-                draw_run(scenario, result, folder / FIGURE, title=title, naive=naive)
-                files["figure"] = folder / FIGURE
-                if result.link_log:
-                    files["link_log"] = folder / LINK_LOG
-            if gif:
-                from .._plots.animation import animate
+            title = TITLES[ending] + (scenario.description or Path(arguments.scenario).name)
+            draw_run(scenario, result, folder / FIGURE, title=title, naive=naive)
+            files["figure"] = folder / FIGURE
+        if folder and result.link_log:
+            files["link_log"] = folder / LINK_LOG
+        if gif and draw:
+            from .._plots.animation import animate
 
-                animate(scenario, result, gif, progress=True)
-                files["animation"] = gif
-        except KeyboardInterrupt:  # Which must not cost the numbers.
-            return files, False
-    return files, True
+            animate(scenario, result, gif, progress=True)
+            files["animation"] = gif
+        if folder:
+            result.save(folder)
+    return files
 
 
 def _print_run(scenario: Scenario, result: Result, naive: Result | None) -> None:
