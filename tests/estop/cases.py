@@ -1,8 +1,12 @@
 """Small robots and studies for these tests. Brake and rotor figures are assumed."""
 
+import errno
 import math
+import os
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from oracle.robots import UR10
 
 import vtm_bullet as vtm
@@ -21,6 +25,8 @@ ROTOR, PAYLOAD = 1.2, 2.0
 # Turns the lever's axis level: at 0 the arm is then level too, and a positive angle lowers it.
 LEVEL_AXIS = {"orientation": (-math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5))}
 ONE_ROW = {"speeds": [1.0], "loads": [1.0], "extensions": [1.0], "poses": [{"position": {}}]}
+# What replacing a file gives while a spreadsheet has it open.
+LOCKED = PermissionError(errno.EACCES, "Permission denied")
 
 
 def inertia(load=1.0):
@@ -85,3 +91,24 @@ def ur10(*, rotors, **settings):
 
 def run(study):
     return vtm.estop(study, progress=False)
+
+
+@contextmanager
+def failing(name, error):
+    """Raise `error`, once, as a file of this name is put in place."""
+    replace, errors = os.replace, [error]
+
+    def once(source, target):
+        if os.path.basename(target) == name and errors:
+            raise errors.pop()
+        replace(source, target)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "replace", once)
+        yield
+    assert not errors
+
+
+def files_in(folder):
+    """Return the content of all that a folder holds, hidden files too."""
+    return {file.name: file.is_file() and file.read_bytes() for file in folder.rglob("*")}

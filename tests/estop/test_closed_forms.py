@@ -7,6 +7,7 @@ from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, ONE_ROW, PAYLO
 from scipy.optimize import brentq
 
 from vtm_bullet._estop.report.tables import stops_table
+from vtm_bullet._estop.validation import evidence_of
 
 REACTION, DELAY, RISE, BRAKE, DRIVE, SPEED = 0.0171, 0.0313, 0.0207, 70.0, 90.0, 2.0
 WEIGHT = (MASS + PAYLOAD) * GRAVITY * LENGTH
@@ -62,7 +63,7 @@ def test_the_table_shows_the_falling_direction_and_judges_both(tmp_path):
     # From below the level, the stop upwards ends nearer to it, where the brake has less in hand.
     lowered = {"table.poses": [{"position": {"axis": 0.5}}], "categories": [0], "limits.holding_margin": 2.0}
     found = run(found.study.with_values(lowered))
-    (back,), margin = found._others, found.checks[1]
+    (back,), margin = evidence_of(found).other_direction, found.checks[1]
     assert found.stops[0].holding_margin == exactly(99.0 / (WEIGHT * math.cos(0.5)))
     assert margin.worst == exactly(99.0 / (WEIGHT * math.cos(0.5 - back.angle)))
     assert (margin.passed, margin.stop) == (False, back.id)

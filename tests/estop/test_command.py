@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from estop.cases import LEVER, ONE_ROW, lever, run, swing, write_trajectory
+from estop.cases import LEVER, LOCKED, ONE_ROW, failing, files_in, lever, run, swing, write_trajectory
 from files.samples import command
 
 import vtm_bullet as vtm
@@ -132,6 +132,54 @@ def test_exit_statuses_and_a_failed_run_keeps_the_report(tmp_path, capfd):
     file.write_text("joints: [")
     assert command(capfd, "estop", file, "--out", out)[0] == command(capfd, "estop")[0] == 2
     assert (out / "report.html").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--out file/report", "file is not a folder"),
+        ("--out taken", "stops.csv cannot be written"),
+        ("--export worst", "worst.yaml cannot be written"),
+        (f"--out report --export {'x' * 300}", "xx.yaml cannot be written"),
+        ("--checkpoint file/chunks", "file is not a folder"),
+    ],
+)
+def test_an_unusable_output_is_found_before_the_stops(tmp_path, monkeypatch, capfd, words, message):
+    monkeypatch.chdir(tmp_path)
+    # Were the stops begun, they would be refused for this extension.
+    lever(tmp_path, table={"extensions": [0.5]}, search={}).save("study.yaml")
+    Path("file").touch()
+    Path("taken/stops.csv").mkdir(parents=True)
+    Path("worst.yaml").mkdir()
+    before = files_in(tmp_path)
+    assert "fold the arm" in command(capfd, "estop", "study.yaml", "--out", "report")[2]
+    status, _, error = command(capfd, "estop", "study.yaml", *words.split())
+    assert (status, message in error) == (2, True), error
+    assert files_in(tmp_path) == before
+
+
+def test_a_failed_write_leaves_the_earlier_report_whole(tmp_path, capfd):
+    file, out = tmp_path / "study.yaml", tmp_path / "out"
+    words = ("estop", file, "--out", out, "--export", "worst")
+    lever(tmp_path, categories=[0]).save(file)
+    assert command(capfd, *words)[0] == 0
+    before = files_in(out)
+    lever(tmp_path, categories=[0], reaction_time=0.05).save(file)
+    for name, error in (("stops.csv", LOCKED), ("worst.yaml", LOCKED), ("results.json", KeyboardInterrupt())):
+        with failing(name, error):
+            assert command(capfd, *words)[0] not in (0, 1)
+        assert files_in(out) == before
+    # A mistyped id does not cost the report.
+    assert command(capfd, *words, "--export", "wurst")[0] == 2
+    assert files_in(out).keys() == before.keys() and not files_in(out).items() & before.items()
+
+
+def test_an_error_in_a_run_names_the_study_and_the_stop():
+    table = ONE_ROW | {"joints": ["joint2"], "speeds": [1e-9, 1], "poses": [{"position": {"joint3": 1}}]}
+    model, joints = vtm.Model.from_urdf("pendulum_3r"), {"joint2": {"speed": 1e9}}
+    study = vtm.Study(model, reaction_time=0, joints=joints, categories=[0], table=table)
+    with pytest.raises(vtm.SimulationError, match=r"^The study: stop c0-joint2-e100-l100-s100: At "):
+        run(study)
 
 
 def test_names_stay_text_and_flagged_stops_get_no_number(tmp_path):

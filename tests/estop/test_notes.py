@@ -4,7 +4,12 @@ import pytest
 from estop.cases import lever, swing
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.notes import notes
+from vtm_bullet._estop.notes import notes as notes_on
+from vtm_bullet._estop.study.arm import StudiedArm
+
+
+def notes(study):
+    return notes_on(StudiedArm(study))
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ from estop.cases import LEVER, ONE_ROW, lever, run
 from oracle.robots import PANDA, UR5
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.stops.poses import table_poses
-from vtm_bullet._estop.study.arm import Arm
+from vtm_bullet._estop.stops.table import table_poses
+from vtm_bullet._estop.study.arm import StudiedArm
 from vtm_bullet._estop.study.template import template
+from vtm_bullet._model.model import robot_of
 
 
 def test_extensions_are_shares_of_the_greatest_reach():
@@ -23,7 +24,7 @@ def test_extensions_are_shares_of_the_greatest_reach():
         pin.framesForwardKinematics(model, data, q)
         return np.hypot(*data.oMf[model.getFrameId("tool0")].translation[:2])
 
-    poses = table_poses(Arm(study))
+    poses = table_poses(StudiedArm(study), study.table)
     reaches = [reach(poses["elbow_joint", share]) for share in (0.33, 0.66, 1.0)]
     assert np.divide(reaches, reaches[-1]) == pytest.approx([0.33, 0.66, 1.0], abs=0.005)
     assert max(map(reach, np.random.default_rng(0).uniform(-np.pi, np.pi, (5000, 6)))) < reaches[-1]
@@ -33,7 +34,7 @@ def test_an_arm_on_a_level_axis_is_held_out_level():
     joints = {f"joint{k}": {"speed": 1.0} for k in (1, 2, 3)}
     model = vtm.Model.from_urdf("pendulum_3r")
     study = vtm.Study(model, reaction_time=0, joints=joints, categories=[0], table={"extensions": [1.0]})
-    assert table_poses(Arm(study))["joint1", 1.0] == pytest.approx([np.pi / 2, 0, 0])
+    assert table_poses(StudiedArm(study), study.table)["joint1", 1.0] == pytest.approx([np.pi / 2, 0, 0])
 
 
 def test_an_extension_out_of_reach_is_refused_at_its_line(tmp_path):
@@ -66,9 +67,10 @@ def test_a_rigid_gripper_with_a_mimic_finger_stays_put():
     table = {"joints": ["panda_joint2"], "speeds": [0.5], "extensions": [1.0]}
     joints["panda_finger_joint1"] = {"rigid": True}
     found = run(vtm.Study(model, reaction_time=0.01, joints=joints, table=table))
-    assert found.study.with_values({"table.joints": None})._table_joints == model.joints[:4]  # with the elbow
+    usual = StudiedArm(found.study.with_values({"table.joints": None}))
+    assert usual.table_joints == model.joints[:4]  # with the elbow
     assert found.scenario("worst").tool == "panda_hand_tcp"
-    assert "panda_finger_joint1:\n    rigid: true" in template(model, Path("study.yaml"))
+    assert "panda_finger_joint1:\n    rigid: true" in template(robot_of(model), Path("study.yaml"))
     assert found.passed
     for row in found.stops:
         assert row.angle > 0.01

@@ -9,9 +9,11 @@ from oracle.robots import UR10
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.cell.keep_out import keep_out
+from vtm_bullet._bullet.quiet import own_client
+from vtm_bullet._estop.cell.keep_out import KeepOut
 from vtm_bullet._estop.report.summary import summary
 from vtm_bullet._estop.study.sections import Zone
+from vtm_bullet._model.model import robot_of
 
 
 def along(folder, *, urdf=LEVER, axis=None, limits=None, categories=(0,), **program):
@@ -98,7 +100,8 @@ def test_a_graze_between_two_checked_poses_is_not_hidden_by_another_zone(tmp_pat
 
     zones = {"near": ball(0.1002, 2.002), "hit": ball(0.3052, 2.0)}
     poses = np.append(0, np.arange(0.0002, 0.4, 0.001))[:, None]
-    with keep_out(lever(tmp_path).model._robot, vtm.Base(), zones, ("arm", (2, 0, 0), 0.0)) as check:
+    with own_client() as client:
+        check = KeepOut(robot_of(lever(tmp_path).model), vtm.Base(), zones, ("arm", (2, 0, 0), 0.0), client)
         least = check.least(poses)
     assert (least.zone, least.distance) == ("hit", pytest.approx(-0.001, abs=1e-5))
 

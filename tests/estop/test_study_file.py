@@ -1,6 +1,10 @@
 """Reading, changing and saving studies, and refusing wrong ones in words."""
 
+import copy
+import functools
 import json
+import operator
+import re
 import shutil
 
 import jsonschema
@@ -11,7 +15,9 @@ from files.samples import COMPAT, command
 from files.test_mutations import outcomes
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.study.inputs import content, inputs
+from vtm_bullet._estop.study.arm import StudiedArm
+from vtm_bullet._estop.study.inputs import inputs
+from vtm_bullet._estop.study.keys import content
 
 EVERY_KEY = (COMPAT / "study" / "every_key.yaml").read_text(encoding="utf-8")
 MOVE = (COMPAT / "study" / "move.csv").read_text()
@@ -42,10 +48,57 @@ def test_the_schema_accepts_every_key(capfd):
     jsonschema.validate(yaml.safe_load(EVERY_KEY), json.loads(out))
 
 
+def numbers(schema, given, path=()):
+    """Yield the path and the schema of each number that a file's content gives."""
+    for each in schema.get("anyOf", [schema]):
+        if isinstance(given, dict) and each.get("type") == "object":
+            for key, item in given.items():
+                inner = each.get("properties", {}).get(key) or each["additionalProperties"]
+                yield from numbers(inner, item, (*path, key))
+        elif isinstance(given, list) and isinstance(each.get("items"), dict):
+            yield from numbers(each["items"], given[0], (*path, 0))
+        elif not isinstance(given, dict | list) and ("examples" in each or each.get("type") == "integer"):
+            yield path, each
+
+
+def test_the_schema_the_reader_and_python_agree_on_bounds(load, capfd):
+    schema = json.loads(command(capfd, "schema", "study")[1])
+    validator, study = jsonschema.Draft7Validator(schema), load()
+    whole = yaml.safe_load(EVERY_KEY) | {
+        "categories": [0],
+        "search": {"samples": 9, "seed": 1, "confidence": 0.9},
+    }
+    refused = set()
+    for path, field in numbers(schema, whole):
+        key = ".".join(map(str, path))
+        bounds = [field[name] for name in ("minimum", "maximum") if field.get(name, 2**53) < 2**53]
+        for value in {-1, 0, 10**10, *(bound + step for bound in bounds for step in (-1, 0, 1))}:
+            given = copy.deepcopy(whole)
+            functools.reduce(operator.getitem, path[:-1], given)[path[-1]] = value
+            attempts = [functools.partial(load, yaml.safe_dump(given))]
+            if all(isinstance(part, str) for part in path):
+                attempts.append(functools.partial(study.with_values, {key: value}))
+            for attempt in attempts:
+                # Rules between keys refuse other values too, but in other words.
+                assert out_of_bounds(attempt, path) != validator.is_valid(given), (key, value)
+            refused |= set() if validator.is_valid(given) else {key}
+    assert refused >= {"separation.intrusion", "table.speeds.0", "joints.lift.brake.delay", "search.samples"}
+
+
+def out_of_bounds(attempt, path):
+    try:
+        attempt()
+    except vtm.InputError as error:
+        name = re.escape(f"[{path[-1]}]" if isinstance(path[-1], int) else path[-1])
+        return bool(re.search(rf"{name} is \S+ Give (a number|a whole number|1 to)", str(error)))
+    return False
+
+
 def test_with_values_checks_its_copy_and_leaves_the_original(load):
     study = load()
     weaker = study.with_values({"joints.slew.motor_brake.torque": 1.0, "payload.mass": np.float64(9)})
-    assert (weaker._brakes["slew"].torque, weaker.payload.mass, study._brakes["slew"].torque) == (50, 9, 100)
+    assert [StudiedArm(each).brakes["slew"].torque for each in (weaker, study)] == [50, 100]
+    assert weaker.payload.mass == 9
     for key, value, message in [
         (
             "joints.slew.motor_brake.torqe",

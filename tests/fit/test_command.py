@@ -6,6 +6,7 @@ import shlex
 
 import numpy as np
 import pytest
+from estop.cases import LOCKED, failing, files_in
 from fit.bench import LIFTS, ROOT, record, robot, simulated, ur_stops
 from PIL import Image
 
@@ -78,6 +79,18 @@ def test_a_failed_fit_exits_with_1_and_keeps_an_earlier_study(study, tmp_path, m
     assert (tmp_path / "fitted.yaml").read_text() == "earlier" and (tmp_path / "fit.png").is_file()
 
 
+def test_a_failed_write_leaves_the_earlier_fit_whole(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study.save("study.yaml")
+    record(tmp_path / "a.csv", robot(study), LIFTS[:1])
+    for name in ("fitted.yaml", "fit.json", "fit.png"):
+        (tmp_path / name).write_text("earlier")
+    before = files_in(tmp_path)
+    with failing("fitted.yaml", LOCKED):
+        assert main(["fit", "study.yaml", "a.csv", "--out", "."]) == 2
+    assert files_in(tmp_path) == before
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -87,6 +100,7 @@ def test_a_failed_fit_exits_with_1_and_keeps_an_earlier_study(study, tmp_path, m
         ("a.csv --load 1 --load 0.5", "--load is given twice"),
         ("a.csv --out .", "would be replaced by its own fit"),
         ("a.csv", "a.csv does not exist"),
+        ("a.csv --out fitted.yaml/fit", "fitted.yaml is not a folder"),  # Before the log is even looked for.
     ],
 )
 def test_bad_options_exit_with_2(study, tmp_path, monkeypatch, capsys, words, message):

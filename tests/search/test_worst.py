@@ -11,11 +11,12 @@ from search.studies import DELAY, REACTION, TOLERANCES, found, level_stop, path_
 import vtm_bullet as vtm
 from vtm_bullet._estop.cell.separation import protective
 from vtm_bullet._estop.checks import row_figure
-from vtm_bullet._estop.search import odds
+from vtm_bullet._estop.search import statistics
 from vtm_bullet._estop.search.space import Space
 from vtm_bullet._estop.search.trials import Trials
 from vtm_bullet._estop.search.variables import variables
 from vtm_bullet._estop.stops.rows import run_stops
+from vtm_bullet._estop.study.arm import StudiedArm
 
 WORST = {"torque": 50.0, "mass": 2.0, "reaction": 0.02, "delay": 0.04}
 
@@ -75,14 +76,14 @@ def test_odds_and_influences(tmp_path):
 
 def test_bounds_hold_as_often_as_they_claim():
     """The r-th smallest of n samples lies at a level that is distributed as Beta(r, n + 1 − r)."""
-    ninety = odds.quantiles(np.arange(1, 201), 0.95)[1]
+    ninety = statistics.quantiles(np.arange(1, 201), 0.95)[1]
     above, below = ninety.bound - np.arange(2), ninety.best + np.arange(2)
     assert list(stats.beta(above, 201 - above).sf(0.9) >= 0.95) == [True, False]
     assert list(stats.beta(below, 201 - below).cdf(0.9) >= 0.95) == [True, False]
     # Wilks: 299 samples are the fewest whose largest bounds the 99% quantile with 95% confidence.
-    assert [odds.quantiles(np.arange(n), 0.95)[-1].level for n in (298, 299)] == [0.9, 0.99]
-    assert odds.quantiles(np.arange(299), 0.95)[-1].bound == 298
-    assert odds.share(0, 1000, 0.95).upper == pytest.approx(1 - 0.05 ** (1 / 1000))
+    assert [statistics.quantiles(np.arange(n), 0.95)[-1].level for n in (298, 299)] == [0.9, 0.99]
+    assert statistics.quantiles(np.arange(299), 0.95)[-1].bound == 298
+    assert statistics.share(0, 1000, 0.95).upper == pytest.approx(1 - 0.05 ** (1 / 1000))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +188,8 @@ def test_compiled_stops_are_the_ordinary_ones():
         "joints.joint3.motor_brake.holding_torque": 10.0,
         "limits.brake_energy": {"joint2": 500},
     }
-    trials = Trials(Space(vtm.Study.load("arm_stopping_table").with_values(changes)), 0)
+    study = vtm.Study.load("arm_stopping_table").with_values(changes)
+    trials = Trials(Space(StudiedArm(study), study.search), 0)
     points = np.random.default_rng(0).random((8, len(trials.space.free)))
     stops, outcomes = trials.stops(points), trials.run(points)
     assert trials.compiled and not outcomes.status.any()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .._scenario.scenario import Scenario
 
 
-class Checked(NamedTuple):
+class Inspection(NamedTuple):
     """What a file holds, as JSON and as a function that prints it, and what looks wrong."""
 
     facts: dict[str, Any]
@@ -69,17 +69,17 @@ def _kind(source: str) -> str:
     raise InputError(f'"{source}" is neither a file nor a bundled name. {choices(source, names, most=30)}')
 
 
-def _robot(source: str, package_path: Sequence[str]) -> Checked:
+def _robot(source: str, package_path: Sequence[str]) -> Inspection:
     from .._model.singular import generic_pose
     from .._model.urdf.reader import read_urdf
 
     robot = read_urdf(source, package_path=package_path)
     singular = [f"{robot.source}: {each}" for each in _singular(robot, generic_pose(robot))]
     warnings = [*robot.warnings, *singular, *_pybullet_warnings(robot)]
-    return Checked(_robot_facts(robot), lambda: check_text.print_robot(robot, robot), warnings)
+    return Inspection(_robot_facts(robot), lambda: check_text.print_robot(robot, robot), warnings)
 
 
-def _scenario(source: str, package_path: Sequence[str]) -> Checked:
+def _scenario(source: str, package_path: Sequence[str]) -> Inspection:
     from .._model.model import robot_of
     from .._scenario.scenario import Scenario
 
@@ -93,21 +93,23 @@ def _scenario(source: str, package_path: Sequence[str]) -> Checked:
     robot = robot_of(scenario.model)
     warnings = [*robot.warnings, *(f"{scenario.source}: {each}" for each in own), *_pybullet_warnings(robot)]
     facts = _loaded_facts(scenario) | {"switches": list(scenario.switches), "duration": scenario.duration}
-    return Checked(facts, lambda: check_text.print_scenario(scenario), warnings)
+    return Inspection(facts, lambda: check_text.print_scenario(scenario), warnings)
 
 
-def _study(source: str, package_path: Sequence[str]) -> Checked:
+def _study(source: str, package_path: Sequence[str]) -> Inspection:
     from .._estop.notes import notes
+    from .._estop.study.arm import StudiedArm
     from .._estop.study.study import Study
 
     study = Study.load(source, package_path=package_path)
-    own = _motion_warnings(study._standing, study._brakes)
-    own += [note for note in notes(study) if note not in study.model.warnings]
+    arm = StudiedArm(study)
+    own = _motion_warnings(arm.at_rest, arm.brakes)
+    own += [note for note in notes(arm) if note not in study.model.warnings]
     warnings = [*study.model.warnings, *(f"{study.source}: {each}" for each in own)]
-    return Checked(_loaded_facts(study._standing), lambda: check_text.print_study(study), warnings)
+    return Inspection(_loaded_facts(arm.at_rest), lambda: check_text.print_study(arm), warnings)
 
 
-def _rig(source: str, package_path: Sequence[str]) -> Checked:
+def _rig(source: str, package_path: Sequence[str]) -> Inspection:
     from .._rig.rig_file import read_rig
 
     if package_path:
@@ -115,7 +117,7 @@ def _rig(source: str, package_path: Sequence[str]) -> Checked:
     rig, warnings = read_rig(source), []
     if rig.modbus and rig.modbus.watchdog == "none":
         warnings.append(f"{source}: with no watchdog, the brakes stay released if this computer stops.")
-    return Checked({"switches": list(rig.switches or ())}, lambda: check_text.print_rig(rig), warnings)
+    return Inspection({"switches": list(rig.switches or ())}, lambda: check_text.print_rig(rig), warnings)
 
 
 def _robot_facts(robot: Robot) -> dict[str, Any]:

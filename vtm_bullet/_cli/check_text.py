@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from .output import print_table
 
 if TYPE_CHECKING:
-    from .._estop.study.study import Study
+    from .._estop.study.arm import StudiedArm
     from .._model.parts import Joint
     from .._model.robot import Robot
     from .._rig.settings import Settings
@@ -38,17 +38,17 @@ def print_scenario(scenario: Scenario) -> None:
         print(f"switches: {', '.join(scenario.switches)}")
 
 
-def print_study(study: Study) -> None:
+def print_study(arm: StudiedArm) -> None:
     """Print a study's robot, stops, payload and brakes."""
     from .._model.model import robot_of
-    from .._scenario.scenario import equipped_robot
 
-    print_robot(robot_of(study.model), equipped_robot(study._standing))
+    study = arm.study
+    print_robot(robot_of(study.model), arm.robot)
     stops = ", ".join(part for part in ("table", "program", "search") if getattr(study, part))
     categories = ", ".join(map(str, study.categories))
     print(f"\nstudy ({stops}): categories {categories}, reaction time {study.reaction_time * 1e3:g} ms")
-    _print_payload(study._standing)
-    print(f"brakes: {', '.join(study._brakes) or 'none'}")
+    _print_payload(arm.at_rest)
+    print(f"brakes: {', '.join(arm.brakes) or 'none'}")
 
 
 def print_rig(rig: Settings) -> None:
@@ -76,10 +76,12 @@ def _print_payload(scenario: Scenario) -> None:
 
 
 def _row(joint: Joint) -> tuple[str, str, str, str]:
+    from .._physics.joint_laws import LAW_PARAMETERS
+
     scale, unit = (1.0, "m") if joint.kind == "prismatic" else (math.degrees(1), "deg")
     limited = math.isfinite(joint.lower) or math.isfinite(joint.upper)
     limits = f"{joint.lower * scale:.5g} to {joint.upper * scale:.5g} {unit}" if limited else "none"
-    settings = ("rotor_inertia", "damping", "friction", "restitution")
+    settings = ("rotor_inertia", *LAW_PARAMETERS, "restitution")
     notes = [f"{name} {getattr(joint, name):g}" for name in settings if getattr(joint, name)]
     if joint.mimic:
         notes.append(f"mimics {joint.mimic.joint} times {joint.mimic.multiplier:g}")

@@ -5,14 +5,17 @@ from __future__ import annotations
 import argparse
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._common.errors import FieldError, InputError
-from .._common.files import write_text
+from .._common.files import require_writable, write_text, writing_together
 from .output import Exit, add_json_option, add_package_path_option, print_json, print_table, print_warning
 
 if TYPE_CHECKING:
+    from .._estop.search.findings import Finding
+    from .._estop.study.sections import Search
     from .._estop.validation import Validation
 
 
@@ -52,18 +55,32 @@ def run(arguments: argparse.Namespace) -> Exit:
         raise InputError("Name a study, such as arm_stopping_table, or start one with --init ROBOT.urdf.")
     from .._estop.report.summary import summary
     from .._estop.study.study import Study
-    from .._estop.validation import estop
+    from .._estop.validation import validating
 
     study, checkpoint = Study.load(arguments.study, package_path=arguments.package_path), arguments.checkpoint
     if checkpoint is None and arguments.out and study.search:
         checkpoint = arguments.out / "checkpoint"
-    validation = estop(study, scheduler=arguments.scheduler, checkpoint=checkpoint)
-    written = []
-    if arguments.out:
-        from .._estop.report.page import write_estop_report
+    # An id holds a joint's name, and that may hold a slash.
+    folder, written = arguments.out or Path(), []
+    exports = {stop: re.sub(r"[^\w.-]", "_", stop) + ".yaml" for stop in arguments.export}
+    if arguments.out or exports:
+        from .._estop.report.page import FILES, write_estop_report
 
-        written.append(write_estop_report(validation, arguments.out))
-    written += [_export(validation, stop, arguments.out or Path()) for stop in arguments.export]
+        require_writable(folder, *(FILES if arguments.out else ()), *exports.values())
+    with validating(study, scheduler=arguments.scheduler, checkpoint=checkpoint) as validation:
+        refused = None
+        with writing_together():
+            if arguments.out:
+                written.append(write_estop_report(validation, folder))
+            for stop, name in exports.items():
+                try:
+                    validation.scenario(stop).save(folder / name)
+                    written.append(folder / name)
+                except FieldError as error:
+                    refused = refused or error
+        # Only the run shows which ids there are, so a mistyped one does not cost the report.
+        if refused:
+            raise InputError(f"--export {refused.problem}")
     for note in validation.notes:
         if note not in validation.study.model.warnings:  # Those came as warnings.
             print(f"note: {note}", file=sys.stderr)
@@ -100,24 +117,13 @@ def _init(arguments: argparse.Namespace) -> Exit:
     return Exit.DONE
 
 
-def _export(validation: Validation, stop: str, folder: Path) -> Path:
-    try:
-        scenario = validation.scenario(stop)
-    except FieldError as error:
-        raise InputError(f"--export {error.problem}") from None
-    # An id holds a joint's name, and that may hold a slash.
-    file = folder / (re.sub(r"[^\w.-]", "_", stop) + ".yaml")
-    scenario.save(file)
-    return file
+def _print_search(search: Search, findings: Sequence[Finding]) -> None:
+    from .._estop.report.words import most_influential, sentences, worst_cells
 
-
-def _print_search(validation: Validation) -> None:
-    from .._estop.report.findings import most_influential, sentences, worst_cells
-
-    for each in validation.search:
+    for each in findings:
         header = [f"search in category {each.category}", "median", "99% within", "worst found", "in stop"]
         print_table(header, worst_cells(each), align="<>>><")
-        print(*sentences(validation.study, each), sep="\n")
+        print(*sentences(search, each), sep="\n")
         print(f"Most of the tool travel's variance: {most_influential(each.odds['distance'].influence)}\n")
 
 
@@ -128,7 +134,8 @@ def _print_verdict(validation: Validation) -> None:
     if longest := longest_cells(validation):
         print_table(header, longest, align="<<<>>>")
         print()
-    _print_search(validation)
+    if search := validation.study.search:
+        _print_search(search, validation.search)
     print_table(
         ["check", "limit", "worst", "in stop", ""], map(check_cells, validation.checks), align="<>><<"
     )

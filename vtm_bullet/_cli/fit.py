@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._common.errors import FieldError, InputError
+from .._common.files import require_writable
 from .output import Exit, add_json_option, add_package_path_option, print_json, print_table, print_warning
 
 if TYPE_CHECKING:
@@ -65,12 +66,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Exit:
     """Fit, judge, and write the study."""
     from .._estop.calibration.fit import fit
-    from .._estop.report.fit import STUDY, summary, write_fit
+    from .._estop.report.summary import fit_summary
     from .._estop.study.study import Study
 
     study = Study.load(arguments.study, package_path=arguments.package_path)
-    if arguments.out and study.source and (arguments.out / STUDY).resolve() == study.source.resolve():
-        raise InputError(f"{arguments.study} would be replaced by its own fit. Give another folder to --out.")
+    if arguments.out:
+        from .._estop.report.fit import FIGURES, PICTURE, STUDY, write_fit  # matplotlib is slow to import.
+
+        if study.source and (arguments.out / STUDY).resolve() == study.source.resolve():
+            raise InputError(
+                f"{arguments.study} would be replaced by its own fit. Give another folder to --out."
+            )
+        require_writable(arguments.out, STUDY, FIGURES, PICTURE)
     try:
         columns, load = _pairs(arguments.column), _loads(arguments)
         result = fit(study, arguments.logs, check=arguments.check, columns=columns, load=load, progress=True)
@@ -86,7 +93,7 @@ def run(arguments: argparse.Namespace) -> Exit:
     for note in result.notes:
         print(f"note: {note}", file=sys.stderr)
     if arguments.json:
-        print_json(summary(result))
+        print_json(fit_summary(result))
     else:
         _print_estimates(result)
         _print_stops(result)
@@ -141,11 +148,11 @@ def _print_estimates(result: Fit) -> None:
 
 
 def _print_stops(result: Fit) -> None:
-    from .._estop.report.fit import travel_unit
+    from .._estop.report.words import SHOWN, travel_unit
 
     rows = []
     for stop in result.stops:
-        scale, unit = travel_unit(result.study.model, stop.joint)
+        unit, scale, _ = SHOWN[travel_unit(result.study, stop.joint)]
         rows.append(
             [
                 f"{Path(stop.file).name}:{stop.line}",

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .cell.separation import Distances
-from .stops.rows import Row, run_stops
-from .study.arm import Arm
-from .study.study import Study
+from .stops.rows import Row, origin, run_stops, severity, stop_of
+from .study.arm import StudiedArm
+from .study.keys import StudyKeys
 
 FINER = 4
 # A rerun may differ by this share; or, on a very short stop, by this length [m] and time [s].
@@ -18,12 +18,22 @@ STEP_SHARE, STEP_LENGTH, STEP_TIME = 0.005, 1e-4, 1e-3
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """One condition. `worst` is from the row `stop`; `failures` counts the rows beyond `limit`."""
+    """One condition of the verdict.
+
+    Attributes:
+        name: The limit's key; or "ends", "search" or "finer_step".
+        limit: Its value, in `unit`.
+        unit: An SI unit, "stops" or "share".
+        bound: "at most" or "at least".
+        worst: The worst figure; None if there is none, or a flagged stop leaves it unknown.
+        stop: The id of the row that has it.
+        failures: How many rows are beyond the limit.
+    """
 
     name: str
     limit: float
     unit: str
-    bound: str  # "at most" or "at least"
+    bound: str
     worst: float | None
     stop: str | None
     failures: int
@@ -72,27 +82,23 @@ def row_figure(row: Row, name: str) -> float | None:
     kind, _, joint = name.partition(".")
     if kind == "brake_energy":
         return max((e for each, e in (row.brake_energy or {}).items() if joint in ("", each)), default=None)
-    return getattr(row, {"time": "rest_time", "distance": "tool_travel"}.get(name, name))
+    figures = {"time": row.rest_time, "distance": row.tool_travel, "clearance": row.clearance}
+    return row.holding_margin if name == "holding_margin" else figures[name]
 
 
-def rules(study: Study) -> list[Rule]:
+def rules(study: StudyKeys) -> list[Rule]:
     """Return the study's limits on single rows."""
-    limits = study.limits
-    zones = study.program and study.program.keep_out
-    energies = limits.brake_energy
-    if not isinstance(energies, Mapping):
-        energies = {None: energies}
-
-    every = [
-        Rule("time", limits.time, "s"),
-        Rule("distance", limits.distance, "m"),
-        # Entering a zone fails even where no clearance is asked for.
-        *([Rule("clearance", limits.clearance or 0.0, "m", "at least")] if zones else []),
-        *(Rule(f"brake_energy.{j}" if j else "brake_energy", most, "J") for j, most in energies.items()),
-        # So does a brake that cannot hold the arm.
-        Rule("holding_margin", limits.holding_margin or 1.0, "", "at least", limits.holding_margin is None),
-    ]
-    return [rule for rule in every if rule.limit is not None]
+    limits, energy = study.limits, study.limits.brake_energy
+    by_joint = {f".{j}": most for j, most in energy.items()} if isinstance(energy, Mapping) else {"": energy}
+    found = [Rule("time", limits.time, "s")] if limits.time else []
+    found += [Rule("distance", limits.distance, "m")] if limits.distance else []
+    # Entering a zone fails even where no clearance is asked for.
+    if study.program and study.program.keep_out:
+        found.append(Rule("clearance", limits.clearance or 0.0, "m", "at least"))
+    found += [Rule(f"brake_energy{joint}", most, "J") for joint, most in by_joint.items() if most]
+    # So does a brake that cannot hold the arm.
+    margin = limits.holding_margin
+    return [*found, Rule("holding_margin", margin or 1.0, "", "at least", implied=margin is None)]
 
 
 def broken(row: Row, among: Sequence[Rule]) -> list[str]:
@@ -100,7 +106,7 @@ def broken(row: Row, among: Sequence[Rule]) -> list[str]:
     return [rule.name for rule in among if rule.excess(row) > 0] if row.status == "rest" else ["ends"]
 
 
-def row_checks(study: Study, rows: Sequence[Row]) -> list[Check]:
+def row_checks(study: StudyKeys, rows: Sequence[Row]) -> list[Check]:
     """Return the check that every stop ends, then one for each limit."""
     flagged = [row for row in rows if row.status != "rest"]
     stop = flagged[0].id if flagged else None
@@ -142,18 +148,18 @@ def separation_check(limit: float, found: Sequence[Distances]) -> Check:
     )
 
 
-def reruns(study: Study, rows: Sequence[Row], checks: Sequence[Check]) -> list[Rerun]:
+def reruns(study: StudyKeys, rows: Sequence[Row], checks: Sequence[Check]) -> list[Rerun]:
     """Run again, with a finer step, the longest stop of each category and those that decide a check."""
     ended = [row for row in rows if row.status == "rest"]
     ids = {check.stop for check in checks}
-    for kind in {(row.category, row._kind) for row in ended}:
-        alike = (row for row in ended if (row.category, row._kind) == kind)
-        ids.add(max(alike, key=lambda row: row._severity).id)
+    for kind in {(row.category, origin(row)) for row in ended}:
+        alike = (row for row in ended if (row.category, origin(row)) == kind)
+        ids.add(max(alike, key=severity).id)
     chosen = [row for row in ended if row.id in ids]
-    arm = Arm(study, step=study.step / FINER)
-    again = run_stops(arm, [row._stop for row in chosen])
+    arm = StudiedArm(study, step=study.step / FINER)
+    again = run_stops(arm, [stop_of(row) for row in chosen])
     return [
-        Rerun(a.id, (a._severity, b.tool_travel), (a.rest_time or 0.0, b.rest_time))
+        Rerun(a.id, (severity(a), b.tool_travel), (a.rest_time or 0.0, b.rest_time))
         for a, b in zip(chosen, again, strict=True)
     ]
 

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._model.model import robot_of
-from .._scenario.scenario import tool_link
+from .._physics.joint_laws import LAW_PARAMETERS
 from .._simulate.run import simulate
+from .search.batches import sweepable
+from .search.space import Space
+from .search.variables import searched_categories
 from .stops.ramp import weakest_drive
-from .stops.rows import FLAGS, Row
+from .stops.rows import FLAGS, Row, origin, stop_of
 from .stops.stop import scenario_of
-from .study.arm import Arm
-from .study.study import Study
+from .study.arm import StudiedArm
+from .study.sections import Limits, extensions
+
+if TYPE_CHECKING:
+    from .search.findings import Finding
 
 IDEAL = (
     "THESE DISTANCES ARE NOT SAFE ONES. The brakes of {} are ideal locks, which stop a joint in an instant. "
@@ -22,39 +29,39 @@ IDEAL = (
 SPEED_SLACK = 1.02
 
 
-def notes(study: Study) -> list[str]:
+def notes(arm: StudiedArm) -> list[str]:
     """Return the cautions that apply to this study, the gravest first."""
-    joints = {joint.name: joint for joint in robot_of(study.model).movable}
-    driven = {name: study._axis(name) for name in study._driven}
+    study, urdf = arm.study, robot_of(arm.study.model)
+    driven = {name: arm.axes[name].given for name in arm.driven}
     about_joints = {
-        IDEAL: ideal_locks(study),
+        IDEAL: arm.ideal_locks,
         "No rotor inertia is given for {}. Without it a geared joint can seem to stop far too soon.": [
             name for name, axis in driven.items() if axis.rotor_inertia is None and axis.motor_inertia is None
         ],
         "The brakes of {} have no delay. Data sheets give it as t11.": [
-            name for name, brake in study._brakes.items() if not brake.delay
+            name for name, brake in arm.brakes.items() if not brake.delay
         ],
-        "There is no brake on {}.": [name for name in driven if name not in study._brakes],
+        "There is no brake on {}.": [name for name in driven if name not in arm.brakes],
         "The URDF's friction and damping of {} are left out, since they would shorten the stops. "
         "Give them in the study to count them.": [
             name
             for name, axis in driven.items()
-            if (joints[name].friction and not axis.friction) or (joints[name].damping and not axis.damping)
+            if any(getattr(urdf.joint(name), law) and not getattr(axis, law) for law in LAW_PARAMETERS)
         ],
     }
     found = [text.format(", ".join(names)) for text, names in about_joints.items() if names]
     if study.payload is None:
         found.append("The arm carries no payload.")
-    if not any(each is not None for each in vars(study.limits).values()):
+    if study.limits == Limits():
         found.append("The study states no limits on time or distance, so a pass says little.")
-    return [*found, *_about_tool(study), *_about_program(study), *_about_zones(study), *study.model.warnings]
+    return [*found, *_about_tool(arm), *_about_program(arm), *_about_zones(arm), *study.model.warnings]
 
 
-def about_table(study: Study, rows: Sequence[Row]) -> list[str]:
+def about_table(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
     """Return which extensions the table had to leave out."""
     shown = {(row.joint, row.extension) for row in rows}
-    tried = study.table.tried if study.table else ()
-    left = [f"{e:.0%}" for e in tried if any((joint, e) not in shown for joint in study._table_joints)]
+    tried = extensions(arm.study.table) if arm.study.table else ()
+    left = [f"{e:.0%}" for e in tried if any((joint, e) not in shown for joint in arm.table_joints)]
     if not left:
         return []
     return [
@@ -63,7 +70,7 @@ def about_table(study: Study, rows: Sequence[Row]) -> list[str]:
     ]
 
 
-def about_flagged(arm: Arm, rows: Sequence[Row]) -> list[str]:
+def about_flagged(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
     """Return, for the first stop with each flag, which joints cause it and what to look at."""
     found = []
     for status in FLAGS:
@@ -72,13 +79,15 @@ def about_flagged(arm: Arm, rows: Sequence[Row]) -> list[str]:
         if status == "overload":
             found.append(
                 f"In {row.id}, no ramp within the duration keeps every drive within its drive_torque and "
-                f"deceleration. {weakest_drive(arm, row._stop)} falls shortest."
+                f"deceleration. {weakest_drive(arm, stop_of(row))} falls shortest."
             )
             continue
-        result = simulate(scenario_of(arm, row._stop), engine="standalone", record_every=0, until_rest=True)
+        result = simulate(
+            scenario_of(arm, stop_of(row)), engine="standalone", record_every=0, until_rest=True
+        )
         if hit := next((event for event in result.events if event.kind == "limit"), None):
             cause = f"{hit.joint} meets its limit after {hit.time:.3g} s"
-            room = {"table": "table.poses", "search": f"position.{hit.joint} in search.vary"}.get(row._kind)
+            room = {"table": "table.poses", "search": f"position.{hit.joint} in search.vary"}.get(origin(row))
             advice = "Check its brake" + (f", or leave it more room with {room}" if room else "")
         else:
             fastest = result.joints[int(np.abs(result.velocity[-1]).argmax())]
@@ -89,19 +98,39 @@ def about_flagged(arm: Arm, rows: Sequence[Row]) -> list[str]:
     return found
 
 
-def ideal_locks(study: Study) -> list[str]:
-    """Return the joints whose brakes are ideal locks."""
-    return [name for name, brake in study._brakes.items() if brake.torque is None]
+def about_search(space: Space, findings: Sequence[Finding]) -> list[str]:
+    """Return what a reader must know about the search."""
+    study, found = space.arm.study, []
+    if left := [str(each) for each in study.categories if each not in searched_categories(study)]:
+        found.append(f"The search leaves out category {' and '.join(left)}.")
+    if unbounded := space.unbounded:
+        found.append(
+            f"The search starts {', '.join(unbounded)} anywhere within the limits, and lets a stop run on past "
+            "them. To have the limits judged, give the working range as position.JOINT in search.vary."
+        )
+    if study.program and study.program.keep_out:
+        found.append("Keep-out zones are checked along the program only, not in the search.")
+    if any(each.category == 0 and not each.compiled for each in findings):
+        unswept = [each.key for each in space.variables if not sweepable(space.arm, each.key)]
+        cause = f"varying {', '.join(unswept)}" if unswept else "this arm's joints or locks"
+        found.append(f"The search ran its stops one by one: compiled code cannot model {cause}.")
+    found += [
+        f"Category {each.category} was searched with only {each.samples} samples and a short climb, "
+        "so worse stops may well exist."
+        for each in findings
+        if not each.compiled
+    ]
+    return found
 
 
-def _about_tool(study: Study) -> list[str]:
+def _about_tool(arm: StudiedArm) -> list[str]:
     """Say so if the point whose travel is reported is plainly not the arm's outermost."""
-    model, tool, payload = robot_of(study.model), tool_link(study._standing), study.payload
+    study, model, tool, payload = arm.study, arm.robot, arm.tool, arm.study.payload
     body, parents = model.frame(tool).body, model.tree().parent
     found = []
     # Joint j carries body j + 1.
     beyond = [
-        name for j, name in enumerate(model.joint_names) if parents[j + 1] == body and name in study._driven
+        name for j, name in enumerate(model.joint_names) if parents[j + 1] == body and name in arm.driven
     ]
     if beyond:
         found.append(
@@ -110,7 +139,7 @@ def _about_tool(study: Study) -> list[str]:
         )
     # A body's z is its joint's axis.
     last, (x, y, _) = model.movable[body - 1], model.frame(tool).point(study.tool_point)
-    if last.name in study._main_axes and last.kind != "prismatic" and np.hypot(x, y) < 1e-9:
+    if last.name in arm.main_axes and last.kind != "prismatic" and np.hypot(x, y) < 1e-9:
         found.append(
             f"The tool point lies on the axis of {last.name}, so the swing of {tool} is not in the tool's travel. "
             "Give its outermost point as tool_point."
@@ -123,21 +152,23 @@ def _about_tool(study: Study) -> list[str]:
     return found
 
 
-def _about_zones(study: Study) -> list[str]:
+def _about_zones(arm: StudiedArm) -> list[str]:
     """Say what could enter a keep-out zone unseen."""
-    zones = study.program.keep_out if study.program else {}
+    if not (program := arm.study.program):
+        return []
     found = [
         f"The zone {name} is not checked against {', '.join(zone.ignore)}"
-        + (", nor against the tool." if tool_link(study._standing) in zone.ignore else ".")
-        for name, zone in zones.items()
+        + (", nor against the tool." if arm.tool in zone.ignore else ".")
+        for name, zone in program.keep_out.items()
         if zone.ignore
     ]
-    if zones and study.payload and not study.program.tool_radius:
+    if program.keep_out and arm.study.payload and not program.tool_radius:
         found.append("The payload has no shape in the check of zones. Give its size as program.tool_radius.")
     return found
 
 
-def _about_program(study: Study) -> list[str]:
+def _about_program(arm: StudiedArm) -> list[str]:
+    study = arm.study
     if not study.program:
         alone = "The table moves one axis at a time. Several axes together can carry the tool much farther."
         return [] if study.search else [alone]
@@ -145,7 +176,7 @@ def _about_program(study: Study) -> list[str]:
     _, v, _ = trajectory.at(trajectory.times)
     speeds = dict(zip(study.model.joints, np.abs(v).T, strict=True))
     found = []
-    if fast := [name for name in study._driven if speeds[name].max() > SPEED_SLACK * study._speed(name)]:
+    if fast := [name for name in arm.driven if speeds[name].max() > SPEED_SLACK * arm.axes[name].speed]:
         found.append(
             f"The program exceeds the speed of {', '.join(fast)}. Check its units, and smooth any noise."
         )

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from .._common import values
 from .._common.errors import FieldError, InputError, choices, warn
@@ -15,19 +15,33 @@ from .._model.singular import generic_pose, singular_joints
 from .._scenario.scenario import Scenario
 from .cell.separation import Distances, distances
 from .checks import Check, Rerun, reruns, row_checks, separation_check, step_check
-from .notes import about_flagged, about_table, notes
-from .report.provenance import hashes
+from .notes import about_flagged, about_search, about_table, notes
+from .search.checkpoint import Checkpoint
 from .search.findings import Finding, search, with_search, worst_rows
-from .search.summary import search_notes
+from .search.space import Space
 from .stops.program import program_rows
-from .stops.rows import Row, run_stops
+from .stops.rows import Row, run_stops, severity, stop_of
 from .stops.stop import scenario_of
 from .stops.table import by_direction, table_stops
-from .study.arm import Arm
+from .study.arm import StudiedArm
+from .study.inputs import hashes
+from .study.keys import locating
 from .study.study import Study
 
 # An exported stop runs on for this long [s] once all is at rest and the brakes have closed.
 AFTERWARDS = 0.2
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a report needs besides the public figures."""
+
+    arm: StudiedArm
+    rows: Mapping[str, Row]  # all, by id
+    judged: Sequence[Row]  # those that count for the verdict
+    other_direction: Sequence[Row]  # of the table's stops
+    reruns: Sequence[Rerun]
+    hashes: Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,6 +49,7 @@ class Validation:
     """What `estop` found.
 
     Attributes:
+        study: The study that was run.
         stops: The table's rows.
         program: The rows along the program.
         search: What the search found in each category.
@@ -50,12 +65,10 @@ class Validation:
     checks: Sequence[Check]
     separation: Sequence[Distances]
     notes: Sequence[str]
-    _others: Sequence[Row]  # the table's stops in the other direction, which count too
-    _reruns: Sequence[Rerun]
-    _hashes: Mapping[str, str]
+    _evidence: Evidence
 
     def __repr__(self) -> str:
-        return f"<Validation: {'passed' if self.passed else 'failed'}, {len(self._shown)} rows>"
+        return f"<Validation: {'passed' if self.passed else 'failed'}, {len(shown_rows(self))} rows>"
 
     @property
     def passed(self) -> bool:
@@ -66,33 +79,35 @@ class Validation:
     def worst(self) -> Row:
         """Of the stops that count, a flagged one, or else the one with the longest tool path."""
         # Rounding keeps a mirror image from outranking the table's own row.
-        return max(judged(self.study, list(self._rows.values())), key=lambda row: round(row._severity, 9))
+        return max(self._evidence.judged, key=lambda row: round(severity(row), 9))
 
     def scenario(self, stop: str) -> Scenario:
-        """Return a row's scenario, by the row's id or as "worst". The stop signal comes at its time 0."""
-        if stop != "worst" and stop not in self._rows:
-            problem = f'is "{stop}", which is not a row. {choices(stop, ["worst", *self._rows], most=4)}'
+        """Return a row's scenario, in which the stop signal comes at time 0.
+
+        Args:
+            stop: The row's id, or "worst".
+        """
+        rows = self._evidence.rows
+        if stop != "worst" and stop not in rows:
+            problem = f'is "{stop}", which is not a row. {choices(stop, ["worst", *rows], most=4)}'
             raise FieldError(("stop",), problem)
-        row = self.worst if stop == "worst" else self._rows[stop]
-        scenario = scenario_of(self._arm, replace(row._stop, id=row.id))
+        row = self.worst if stop == "worst" else rows[stop]
+        arm = self._evidence.arm.with_values(stop_of(row).changes)
+        scenario = scenario_of(arm, replace(stop_of(row), id=row.id, changes={}))
         if row.rest_time is None:
             return scenario
-        study = self._arm.with_values(row._stop.changes).study
-        closed = study.reaction_time + row._stop.ramp + study._closing_time
+        closed = arm.study.reaction_time + stop_of(row).ramp + arm.closing_time
         return replace(scenario, duration=round(max(row.rest_time, closed) + AFTERWARDS, 2))
 
-    @property
-    def _shown(self) -> list[Row]:
-        """Every row but the table's other direction."""
-        return [*self.stops, *self.program, *worst_rows(self.search)]
 
-    @cached_property
-    def _rows(self) -> dict[str, Row]:
-        return {row.id: row for row in (*self._shown, *self._others)}
+def evidence_of(validation: Validation) -> Evidence:
+    """Return what lies behind a validation."""
+    return validation._evidence  # noqa: SLF001
 
-    @cached_property
-    def _arm(self) -> Arm:
-        return Arm(self.study)
+
+def shown_rows(validation: Validation) -> list[Row]:
+    """Return every row but the table's other direction."""
+    return [*validation.stops, *validation.program, *worst_rows(validation.search)]
 
 
 def estop(
@@ -110,33 +125,44 @@ def estop(
         checkpoint: A folder for the search's finished chunks. An interrupted search goes on from them.
         progress: Whether to show a progress bar on standard error.
     """
-    if not isinstance(study, Study):
-        study = Study.load(study)
+    study = study if isinstance(study, Study) else Study.load(study)
+    with validating(study, scheduler=scheduler, checkpoint=checkpoint, progress=progress) as validation:
+        return validation
+
+
+@contextmanager
+def validating(
+    study: Study, *, scheduler: str | None, checkpoint: PathLike | None, progress: bool = True
+) -> Iterator[Validation]:
+    """Yield what `estop` returns. The checkpoint is emptied only if the block, which may write it out, succeeds."""
     for name, given in (("scheduler", scheduler), ("checkpoint", checkpoint)):
         if given is not None and not study.search:
             raise InputError(f'A {name} serves only a search, and this study has none. Add "search:" to it.')
-    arm, show = Arm(study), values.flag(progress, "progress")
+    arm, show = StudiedArm(study), values.flag(progress, "progress")
     for message in study.model.warnings:
-        warn(message)
+        warn(message, depth=3)
     digests = hashes(study)  # Now, since a file may be edited during the run.
     robot_of(study.model).require_sound()
-    with study._locating():
+    saved = None if checkpoint is None else Checkpoint(checkpoint, study)
+    with locating(study):
         _require_inertia(arm)
-        in_table = table_stops(arm) if study.table else []
+        in_table = table_stops(arm, study.table) if study.table else []
         with progress_bar(len(in_table), "Stops", unit="run", show=show) as bar:
             # The program goes first, since its zones may yet be refused.
-            program = program_rows(arm, bar) if study.program else []
+            program = program_rows(arm, study.program, bar) if study.program else []
             stops, others = by_direction(run_stops(arm, in_table, bar))
-        found = search(study, scheduler=scheduler, checkpoint=checkpoint, show=show) if study.search else []
-    rows = judged(study, [*stops, *others, *program, *worst_rows(found)])
+        space = Space(arm, study.search) if study.search else None
+        found = search(space, scheduler=scheduler, checkpoint=saved, show=show) if space else []
+    rows = _judged(study, [*stops, *others, *program, *worst_rows(found)])
     checks = row_checks(study, rows)
     if found:
         checks = with_search(checks, found)
-    separation = distances(arm, rows) if study.separation else []
+    separation = distances(arm, study.separation, rows) if study.separation else []
     if study.limits.separation is not None:
         checks.append(separation_check(study.limits.separation, separation))
     again = reruns(study, rows, checks)
-    return Validation(
+    by_id = {row.id: row for row in (*stops, *program, *worst_rows(found), *others)}
+    yield Validation(
         study=study,
         stops=tuple(stops),
         program=tuple(program),
@@ -144,27 +170,28 @@ def estop(
         checks=(*checks, step_check(again)),
         separation=tuple(separation),
         notes=(
-            *notes(study),
-            *about_table(study, stops),
+            *notes(arm),
+            *about_table(arm, stops),
             *about_flagged(arm, rows),
-            *search_notes(study, found),
+            *(about_search(space, found) if space else ()),
         ),
-        _others=tuple(others),
-        _reruns=tuple(again),
-        _hashes=digests,
+        _evidence=Evidence(arm, by_id, _judged(study, by_id.values()), others, again, digests),
     )
+    if saved:
+        saved.clear()
 
 
-def _require_inertia(arm: Arm) -> None:
+def _require_inertia(arm: StudiedArm) -> None:
     """Refuse a joint that moves no mass, at the study's key that would mend it."""
-    if joints := singular_joints(arm.model, generic_pose(arm.model)):
+    if joints := singular_joints(arm.robot, generic_pose(arm.robot)):
         problem = (
             "has no inertia of its own, so the mass matrix is singular. Check the payload, give the joint a "
-            f"rotor_inertia, or give the links that it moves a mass in {arm.model.source or arm.model.name}."
+            f"rotor_inertia, or give the links that it moves a mass in {arm.robot.source or arm.robot.name}."
         )
         raise FieldError(("joints", joints[-1]), problem)
 
 
-def judged(study: Study, rows: Sequence[Row]) -> list[Row]:
+def _judged(study: Study, rows: Iterable[Row]) -> list[Row]:
     """Return the rows that count for the verdict."""
-    return [row for row in rows if row.failed_brake is None or study.program.failed_brakes == "judge"]
+    faults_count = study.program and study.program.failed_brakes == "judge"
+    return [row for row in rows if row.failed_brake is None or faults_count]

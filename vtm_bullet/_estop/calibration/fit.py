@@ -13,14 +13,16 @@ from ..._common import values
 from ..._common.errors import FieldError, InputError, choices
 from ..._common.files import PathLike
 from ..._common.progress import progress_bar
+from ..study.arm import StudiedArm
+from ..study.keys import locating
 from ..study.study import Study
-from .estimates import Estimate, fitted_study, settle
+from .estimates import Estimate, assess, fitted_study
 from .judging import TOLERANCE, Comparison, compare, held_out
 from .logs import checked_columns, read_log
 from .plant import Plant
 from .recorded import Recorded, find_stops
-from .starts import best, placed
-from .uncertainty import spread_of
+from .solver import best, placed
+from .uncertainty import uncertainty_of
 
 MAX_STOPS = 60
 # A model that falls short of a stop by more than this share gets a note.
@@ -77,43 +79,44 @@ def fit(
     if not isinstance(study, Study | str | os.PathLike):
         raise FieldError(("study",), f"is {study!r}. Give a Study, or its file.")
     study = study if isinstance(study, Study) else Study.load(study)
+    arm = StudiedArm(study)
     fitted, checked = _paths(logs, "logs"), [] if check is None else _paths(check, "check")
     if not fitted:
         raise FieldError(("logs",), "is empty. Give at least one log.")
-    shares, titles = _loads(load, study, [*fitted, *checked]), checked_columns(columns, study)
+    shares, titles = _loads(load, study, [*fitted, *checked]), checked_columns(columns, arm)
     found = {path: find_stops(read_log(path, study, titles)) for path in shares}
     loads = {stop: shares[path] for path, stops in found.items() for stop in stops}
     _check_stops(list(loads))
     unused = held_out(list(loads)) if check is None else [stop for path in checked for stop in found[path]]
     used = {stop: share for stop, share in loads.items() if stop not in unused}
-    slipping = _slipping(study, list(used))
+    slipping = _slipping(arm, list(used))
     with progress_bar(None, "Fitting", unit=" steps", show=values.flag(progress, "progress")) as bar:
-        plant = Plant(study)
-        state = best(plant, used, bar.update)
-        others = [placed(state, stop, loads[stop], bar.update) for stop in unused]
-        settled = settle(state, spread_of(state, others), slipping)
-    trials = {trial.stop: trial.with_cut(trial.cut + settled.moved) for trial in (*state.trials, *others)}
-    stops = [compare(plant, settled, trials[stop], used=stop in used) for stop in loads]
-    judged = {
-        name for stop in unused for name, slips in zip(study._driven, stop.slipping, strict=True) if slips
+        plant = Plant(arm)
+        candidate = best(plant, used, bar.update)
+        others = [placed(candidate, stop, loads[stop], bar.update) for stop in unused]
+        assessed = assess(candidate, uncertainty_of(candidate, others), slipping)
+    trials = {
+        trial.stop: trial.with_cut(trial.cut + assessed.moved) for trial in (*candidate.trials, *others)
     }
+    stops = [compare(plant, assessed, trials[stop], used=stop in used) for stop in loads]
+    judged = {name for stop in unused for name, slips in zip(arm.driven, stop.slipping, strict=True) if slips}
     estimates = [
-        each if _is_judged(each, judged) else replace(each, status="unchecked") for each in settled.estimates
+        each if _is_judged(each, judged) else replace(each, status="unchecked") for each in assessed.estimates
     ]
-    notes = [*settled.notes, *_notes(study, slipping, stops)]
-    if not all(stop.passed for stop in stops):
-        estimates = [
-            replace(each, value=each.stated, status="rejected", confused_with=()) for each in estimates
-        ]
-        return Fit(study=study, estimates=estimates, stops=stops, notes=notes)
-    return Fit(study=fitted_study(study, estimates), estimates=estimates, stops=stops, notes=notes)
+    notes = [*assessed.notes, *_notes(arm, slipping, stops)]
+    if all(stop.passed for stop in stops):
+        study = fitted_study(study, estimates)
+    else:
+        estimates = [replace(e, value=e.stated, status="rejected", confused_with=()) for e in estimates]
+    return Fit(study=study, estimates=estimates, stops=stops, notes=notes)
 
 
 def _paths(given: Logs, name: str) -> list[PathLike]:
-    paths = list(given) if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
+    listed = list(given) if isinstance(given, list | tuple) else [given]
+    paths = [path for path in listed if isinstance(path, str | os.PathLike)]
+    if len(paths) < len(listed):
         raise FieldError((name,), f"is {given!r}. Give a file's path, or a list of them.")
-    return paths  # type: ignore[return-value]
+    return paths
 
 
 def _loads(
@@ -147,18 +150,16 @@ def _check_stops(stops: Sequence[Recorded]) -> None:
             raise InputError(f"{stop.place}: this stop is a copy of the one at {first.place}. Give it once.")
 
 
-def _slipping(study: Study, stops: Sequence[Recorded]) -> list[str]:
+def _slipping(arm: StudiedArm, stops: Sequence[Recorded]) -> list[str]:
     """Return the joints with a brake that visibly move in a stop."""
     visible = np.any([stop.slipping for stop in stops], axis=0)
-    joints = [
-        name for name, moves in zip(study._driven, visible, strict=True) if moves and name in study._brakes
-    ]
+    joints = [name for name, moves in zip(arm.driven, visible, strict=True) if moves and name in arm.brakes]
     if not joints:
         raise InputError(f"{stops[0].place}: no joint that moves here has a brake in the study. Give it one.")
-    with study._locating():
+    with locating(arm.study):
         for name in joints:
-            if not study._brakes[name].torque:
-                key = "brake" if study._axis(name).brake else "motor_brake"
+            if not arm.brakes[name].torque:
+                key = "brake" if arm.axes[name].given.brake else "motor_brake"
                 raise FieldError(
                     ("joints", name, key), "has no torque. Give a rough one for the fit to start from."
                 )
@@ -173,7 +174,7 @@ def _is_judged(estimate: Estimate, joints: set[str]) -> bool:
     )
 
 
-def _notes(study: Study, slipping: Sequence[str], stops: Sequence[Comparison]) -> list[str]:
+def _notes(arm: StudiedArm, slipping: Sequence[str], stops: Sequence[Comparison]) -> list[str]:
     notes = []
     if missed := [stop for stop in stops if not stop.passed]:
         notes.append(
@@ -190,8 +191,8 @@ def _notes(study: Study, slipping: Sequence[str], stops: Sequence[Comparison]) -
             "Without a stop signal the logs cannot give the time from it. The reaction time is kept, and no "
             "brake closes sooner than the study said. Record the signal, and name it with --column signal=TITLE."
         )
-    if idle := [name for name in study._brakes if name not in slipping]:
+    if idle := [name for name in arm.brakes if name not in slipping]:
         notes.append(
             f"The brakes of {', '.join(idle)} do not visibly slip in the fitted stops, and are unchanged."
         )
-    return [*notes, *study.model.warnings]
+    return [*notes, *arm.robot.warnings]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..._common.values import Array
-from .estimates import Settled
+from .estimates import Assessment
 from .plant import Plant, Trial
 from .recorded import Recorded, wander
 
@@ -21,12 +21,17 @@ class Comparison:
     """A recorded stop beside the fitted model's. All counts from the stop signal.
 
     Attributes:
-        file: The log, and `line` in it where the stop begins.
+        file: The log.
+        line: Where in it the stop begins.
         used: Whether the brakes were fitted to this stop. If not, it is a check.
         signal: Whether the log has the stop signal. If not, that is put one reaction time before the cut.
-        joint: The joint that travels farthest, at `speed` when the signal comes.
-        angle: The farthest that it gets [rad, or m], and `predicted_angle` the same in the model.
-        time: Until the whole arm is at rest, as far as the log resolves it [s]; `predicted_time` likewise.
+        joint: The joint that travels farthest.
+        speed: Its speed when the signal comes.
+        load: The share of the payload that was carried.
+        angle: The farthest that it gets [rad, or m].
+        predicted_angle: The same in the model.
+        time: Until the whole arm is at rest, as far as the log resolves it [s].
+        predicted_time: The same in the model.
         error: predicted_angle / angle − 1. Below 0, the model is too hopeful.
         tool_error: The largest distance between the two tool points, over the farthest that the tool gets.
     """
@@ -44,14 +49,17 @@ class Comparison:
     predicted_time: float
     error: float
     tool_error: float
-    _times: Array = field(repr=False)
-    _logged: Array = field(repr=False)
-    _predicted: Array = field(repr=False)
+    _curves: Array = field(repr=False)
 
     @property
     def passed(self) -> bool:
         """Whether both errors are within 5%."""
         return max(abs(self.error), self.tool_error) <= TOLERANCE
+
+
+def curves_of(stop: Comparison) -> Array:
+    """Return (3, K) the times of a stop's samples, and its joint's travel as logged and as predicted."""
+    return stop._curves  # noqa: SLF001
 
 
 def held_out(stops: Sequence[Recorded]) -> list[Recorded]:
@@ -72,25 +80,27 @@ def held_out(stops: Sequence[Recorded]) -> list[Recorded]:
     ][:1]
 
 
-def compare(plant: Plant, settled: Settled, trial: Trial, *, used: bool) -> Comparison:
+def compare(plant: Plant, assessed: Assessment, trial: Trial, *, used: bool) -> Comparison:
     """Simulate a stop from its start, and set it beside the log."""
-    stop, signalled = trial.stop, bool(trial.stop.signal and settled.reaction)
+    stop, signalled = trial.stop, bool(trial.stop.signal and assessed.reaction)
     signal = trial.cut - plant.study.reaction_time
-    if stop.signal and settled.reaction:
+    if stop.signal and assessed.reaction:
         # The model gets no more freedom than the sampling leaves: the signal came between these two times.
-        trial = trial.with_cut(float(np.clip(trial.cut, *np.add(stop.signal, settled.reaction))))
-        signal = float(np.clip(trial.cut - settled.reaction[1], *stop.signal))
+        trial = trial.with_cut(float(np.clip(trial.cut, *np.add(stop.signal, assessed.reaction))))
+        signal = float(np.clip(trial.cut - assessed.reaction[1], *stop.signal))
     start, speed = trial.driven(signal)
     logged, predicted, times = (
         trial.position - start,
-        trial.curve(plant, settled.theta) - start,
+        trial.curve(plant, assessed.theta) - start,
         trial.time - signal,
     )
     after = times >= min(0.0, times[-1])
     j = int(np.abs(logged[after]).max(axis=0).argmax())
     angle, predicted_angle = (float(np.abs(q[after, j]).max()) for q in (logged, predicted))
-    tool, predicted_tool = (plant.arm.tool(plant.poses(start + q[after])) for q in (logged, predicted))
-    reach = np.linalg.norm(tool - plant.arm.tool(plant.poses(start[None])), axis=1).max()
+    tool, predicted_tool = (
+        plant.arm.tool_point(plant.arm.poses(start + q[after])) for q in (logged, predicted)
+    )
+    reach = np.linalg.norm(tool - plant.arm.tool_point(plant.arm.poses(start[None])), axis=1).max()
     # A wrist may turn about the tool point and hardly move it.
     reach = max(reach, 0.1 * angle * np.linalg.norm(tool[0] - plant.study.base.position), 1e-3)
 
@@ -103,7 +113,7 @@ def compare(plant: Plant, settled: Settled, trial: Trial, *, used: bool) -> Comp
         line=int(stop.log.lines[stop.start]),
         used=used,
         signal=signalled,
-        joint=plant.study._driven[j],
+        joint=plant.arm.driven[j],
         speed=float(speed[j]),
         load=trial.load,
         angle=angle,
@@ -112,7 +122,5 @@ def compare(plant: Plant, settled: Settled, trial: Trial, *, used: bool) -> Comp
         predicted_time=rest_time(predicted),
         error=predicted_angle / angle - 1,
         tool_error=float(np.linalg.norm(predicted_tool - tool, axis=1).max() / reach),
-        _times=times,
-        _logged=logged[:, j],
-        _predicted=predicted[:, j],
+        _curves=np.array([times, logged[:, j], predicted[:, j]]),
     )

@@ -15,10 +15,9 @@ from ..._common.files import PathLike
 from ..._common.values import Array, by_name
 from ..._formats.table_file import Column, CsvTable, read_table
 from ..._formats.units import ANGLE, FRACTION, TIME, Dimension, at_joint, quoted
-from ..._model.model import robot_of
 from ..._scenario.bundled import FOLDER
-from ..._scenario.scenario import equipped_robot
-from ..study.study import Study
+from ..study.arm import StudiedArm
+from ..study.keys import StudyKeys
 
 EXAMPLE = "arm_recorded_stops"
 MIN_ROWS = 20
@@ -50,9 +49,9 @@ class Log:
     signal: Mask | None
 
 
-def checked_columns(given: Mapping[str, str] | None, study: Study) -> dict[str, str]:
+def checked_columns(given: Mapping[str, str] | None, arm: StudiedArm) -> dict[str, str]:
     """Return a column map, refusing a key that is not "time", "signal" or a driven joint."""
-    columns, keys = by_name({} if given is None else given, "columns"), ("time", "signal", *study._driven)
+    columns, keys = by_name({} if given is None else given, "columns"), ("time", "signal", *arm.driven)
     for key, title in columns.items():
         if key not in keys:
             raise FieldError(("columns", key), f"is not something that a log gives. {choices(key, keys)}")
@@ -67,16 +66,12 @@ def checked_columns(given: Mapping[str, str] | None, study: Study) -> dict[str, 
     return columns
 
 
-def log_path(source: PathLike) -> Path:
-    """Return the file `source`, or the bundled log if that is its name."""
-    return FOLDER / f"{EXAMPLE}.csv" if source == EXAMPLE and not Path(source).is_file() else Path(source)
-
-
-def read_log(source: PathLike, study: Study, columns: Mapping[str, str]) -> Log:
-    """Read a log of any known layout. `columns` names a column for "time", "signal" or a joint."""
-    table = read_table(log_path(source))
+def read_log(source: PathLike, study: StudyKeys, columns: Mapping[str, str]) -> Log:
+    """Read a log of any known layout, or the bundled one. `columns` names a column for "time", "signal" or a joint."""
+    bundled = source == EXAMPLE and not Path(source).is_file()
+    table, arm = read_table(FOLDER / f"{EXAMPLE}.csv" if bundled else Path(source)), StudiedArm(study)
     read = _named_positions if table.find("field.name0") else _column_positions
-    position = np.column_stack([read(table, study, name, columns.get(name)) for name in study._driven])
+    position = np.column_stack([read(table, arm, name, columns.get(name)) for name in arm.driven])
     # Another node may publish other joints on the same topic.
     rows = np.flatnonzero(~np.isnan(position).any(axis=1))
     if len(rows) < MIN_ROWS:
@@ -93,7 +88,7 @@ def read_log(source: PathLike, study: Study, columns: Mapping[str, str]) -> Log:
         raise table.error(None, problem)
     lines = np.array(table.lines)[rows]
     log = Log(table.file, lines, time - time[0], position[rows], None if signal is None else signal[rows])
-    _check_motion(table, rows, log, study)
+    _check_motion(table, rows, log, arm)
     return log
 
 
@@ -109,18 +104,18 @@ def _mapped(table: CsvTable, title: str) -> Column:
     return replace(column, unit=match[2])
 
 
-def _dimension(study: Study, joint: str) -> Dimension:
-    return at_joint(ANGLE, prismatic=robot_of(study.model).joint(joint).kind == "prismatic")
+def _dimension(arm: StudiedArm, joint: str) -> Dimension:
+    return at_joint(ANGLE, prismatic=arm.axes[joint].prismatic)
 
 
-def _column_positions(table: CsvTable, study: Study, joint: str, title: str | None) -> Array:
+def _column_positions(table: CsvTable, arm: StudiedArm, joint: str, title: str | None) -> Array:
     """Return (K,) a joint's positions from a layout that has one column for it."""
     names = [
         joint,
         *(each.name for each in table.columns if each.name.lower().endswith(f"/{joint.lower()}/position")),
     ]
-    if len(study._chain) == 6 and joint in study._chain:
-        names.append(f"actual_q_{study._chain.index(joint)}")
+    if len(arm.chain) == 6 and joint in arm.chain:
+        names.append(f"actual_q_{arm.chain.index(joint)}")
     column = _mapped(table, title) if title else table.find(*names)
     if column is None:
         problem = (
@@ -128,10 +123,10 @@ def _column_positions(table: CsvTable, study: Study, joint: str, title: str | No
             f"call the joint rigid in the study. {choices(joint, (each.name for each in table.columns))}"
         )
         raise table.error(None, problem)
-    return table.numbers(column, _dimension(study, joint))
+    return table.numbers(column, _dimension(arm, joint))
 
 
-def _named_positions(table: CsvTable, study: Study, joint: str, title: str | None) -> Array:
+def _named_positions(table: CsvTable, arm: StudiedArm, joint: str, title: str | None) -> Array:
     """Return (K,) a joint's positions from a ROS export, whose rows name their joints; NaN where one does not."""
     wanted, seen = title or joint, set()
     position = np.full(len(table.lines), np.nan)
@@ -141,7 +136,7 @@ def _named_positions(table: CsvTable, study: Study, joint: str, title: str | Non
         texts = table.texts(names)
         seen.update(texts)
         if (here := np.array(texts) == wanted).any():
-            position[here] = table.numbers(table.column(f"field.position{k}"), _dimension(study, joint))[here]
+            position[here] = table.numbers(table.column(f"field.position{k}"), _dimension(arm, joint))[here]
     if wanted not in seen:
         problem = (
             f'no row names the joint "{wanted}". Give its name in the log with --column {joint}=NAME. '
@@ -189,14 +184,13 @@ def _signal(table: CsvTable, title: str | None) -> Mask | None:
     if (lasting := np.flatnonzero(np.convolve(between, np.ones(5), "valid") == 5)).size:
         problem = f"{quoted(column.title)} has more than two levels. Give a signal that is either on or off."
         raise table.error(int(lasting[0]), problem)
-    return level > low + high
+    return np.asarray(level > low + high)
 
 
-def _check_motion(table: CsvTable, rows: NDArray[np.int64], log: Log, study: Study) -> None:
+def _check_motion(table: CsvTable, rows: NDArray[np.int64], log: Log, arm: StudiedArm) -> None:
     """Refuse positions and speeds that the robot cannot have: a wrong unit, nearly always."""
-    limits = equipped_robot(study._standing).limits
-    for name, q in zip(study._driven, log.position.T, strict=True):
-        (lower, upper), unit = limits[robot_of(study.model).joint_index(name)], _dimension(study, name).si
+    for name, q in zip(arm.driven, log.position.T, strict=True):
+        (lower, upper), unit = arm.robot.limits[arm.robot.joint_index(name)], _dimension(arm, name).si
         advice = (
             f'If its column is not in {unit}, name the unit: "{name} [{"deg" if unit == "rad" else "mm"}]".'
         )
@@ -205,6 +199,6 @@ def _check_motion(table: CsvTable, rows: NDArray[np.int64], log: Log, study: Stu
             raise table.error(int(rows[wrong[0]]), f"{problem} {advice}")
         # Over a whole interval at least, since messages may be stamped in bursts.
         speed = np.abs(np.diff(q)) / np.maximum(np.diff(log.time), LONGEST_INTERVAL / 2)
-        if (wrong := np.flatnonzero(speed > min(SPEED_SLACK * study._speed(name), 1e4))).size:
+        if (wrong := np.flatnonzero(speed > min(SPEED_SLACK * arm.axes[name].speed, 1e4))).size:
             problem = f"{name} moves at {speed[wrong[0]]:.3g} {unit}/s or more, far beyond its full speed."
             raise table.error(int(rows[wrong[0] + 1]), f"{problem} {advice}")

@@ -14,12 +14,11 @@ from ..._common.values import Array
 from ..._mechanism.mechanism import Mechanism
 from ..._model.mounting import Payload
 from ..._model.robot import Robot
-from ..._model.switches import Brake, creeping_torque
+from ..._model.switches import Brake, creeping_torque, following_holding_torque
 from ..._physics.dynamics import BASE_Q
-from ..._scenario.scenario import equipped_robot, tool_link
-from ..stops.stop import Steady, Stop, scenario_of
-from ..study.arm import Arm
-from ..study.study import Study
+from ..._scenario.scenario import equipped_robot
+from ..stops.stop import power_cut
+from ..study.arm import StudiedArm
 from .recorded import Recorded
 
 KINDS = ("torque", "delay", "rise")
@@ -33,12 +32,8 @@ def refitted(brake: Brake, torque: float, delay: float, rise: float) -> Brake:
     new = replace(brake, torque=torque, delay=delay, rise=rise, holding_torque=None)
     if brake.holding_torque is None or not brake.torque:
         return new
-    return replace(
-        new,
-        holding_torque=max(
-            brake.holding_torque * min(1, torque / brake.torque), creeping_torque(new, torque)
-        ),
-    )
+    following = min(float(following_holding_torque(brake, torque)), brake.holding_torque)
+    return replace(new, holding_torque=max(following, creeping_torque(brake, torque)))
 
 
 class Plant:
@@ -52,46 +47,36 @@ class Plant:
         brakes: The number of brake figures, 3 b.
     """
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
-        self.joints = joints = tuple(name for name, brake in study._brakes.items() if brake.torque)
+    def __init__(self, arm: StudiedArm) -> None:
+        self.arm, self.study = arm, arm.study
+        self.joints = joints = tuple(name for name, brake in arm.brakes.items() if brake.torque)
         self.brakes = len(KINDS) * len(joints)
         self._robots: dict[tuple[float, ...], Robot] = {}
-        self.arm = Arm(study.with_values({"reaction_time": 0.0}))
-        standing = study._standing
-        self._payload = study.payload or Payload(tool_link(standing), mass=0.0, center=study.tool_point)
-        self._cut = scenario_of(
-            self.arm, Stop(id="", category=0, motion=Steady(standing.q, standing.v), load=1)
-        )
-        brakes = [study._brakes[name] for name in joints]
+        self._payload = arm.study.payload or Payload(arm.tool, mass=0.0, center=arm.study.tool_point)
+        self._cut = power_cut(arm)
+        brakes = [arm.brakes[name] for name in joints]
         self.stated = np.array(
             [
                 *(each for b in brakes for each in (np.log(b.torque or 0.0), b.delay, b.rise)),
                 self._payload.mass,
-                *(study._axis(name).rotor for name in study._driven),
+                *(arm.axes[name].rotor_inertia for name in arm.driven),
             ]
         )
-
-    def poses(self, q: Array) -> Array:
-        """Return (..., n) the poses of all joints, from (..., m) those of the driven ones."""
-        full = np.tile(self._cut.q, (*q.shape[:-1], 1))
-        full[..., self.arm.driven] = q
-        return self.arm.coupled(full)
 
     def coast(self, theta: Array, load: float, q: Array, v: Array, times: Array) -> Array:
         """Return positions (K, m) at the `times` (K,) after the power is cut in the state `q`, `v` (m,)."""
         figures = zip(self.joints, theta[: self.brakes].reshape(-1, 3).tolist(), strict=True)
         brakes = {
-            name: refitted(self.study._brakes[name], float(np.exp(torque)), delay, rise)
+            name: refitted(self.arm.brakes[name], float(np.exp(torque)), delay, rise)
             for name, (torque, delay, rise) in figures
         }
-        base, limits = self.study.base, self.arm.model.limits[self.arm.driven].T
+        base, limits = self.study.base, self.arm.robot.limits[self.arm.columns].T
         # Not through `simulate`: the samples fall at the log's own times, and the model is built only once.
         mechanism = Mechanism(
             self._robot(load, *theta[self.brakes :].tolist()),
             {**self._cut.switches, **brakes},
             floating=False,
-            position=[*base.position, *base.orientation, *self.poses(np.clip(q, *limits))],
+            position=[*base.position, *base.orientation, *self.arm.poses(np.clip(q, *limits))],
             velocity=[*base.velocity, *base.angular_velocity, *(self.arm.coupling @ v)],
             gravity=self.study.gravity,
             step=STEP,
@@ -105,12 +90,12 @@ class Plant:
             if not mechanism.finished:
                 mechanism.advance(time)
             positions[k] = mechanism.s.position[BASE_Q:]
-        return positions[:, self.arm.driven]
+        return positions[:, self.arm.columns]
 
     def _robot(self, load: float, mass: float, *rotors: float) -> Robot:
         if (key := (load, mass, *rotors)) not in self._robots:
             payload = replace(self._payload, mass=load * mass, inertia=load * np.array(self._payload.inertia))
-            inertias = {**self._cut.rotor_inertia, **dict(zip(self.study._driven, rotors, strict=True))}
+            inertias = {**self._cut.rotor_inertia, **dict(zip(self.arm.driven, rotors, strict=True))}
             self._robots[key] = equipped_robot(replace(self._cut, payload=payload, rotor_inertia=inertias))
         return self._robots[key]
 
@@ -156,12 +141,12 @@ class Trial:
         (q, v, a), t = self.own[1:].reshape(3, -1), time - self.origin
         return q + v * t + a * t**2 / 2, v + a * t
 
-    def curve(self, plant: Plant, theta: Array, push: Array | float = 0.0) -> Array:
-        """Return the model's positions (K, m). `push` (m,) is added to the speeds at the cut."""
+    def curve(self, plant: Plant, theta: Array, extra_speed: Array | float = 0.0) -> Array:
+        """Return the model's positions (K, m). `extra_speed` (m,) is added to the speeds at the cut."""
         curve = _powers(self.time - self.origin) @ self.own[1:].reshape(3, -1)
         if (after := self.time > self.cut).any():
             q, v = self.driven(self.cut)
-            curve[after] = plant.coast(theta, self.load, q, v + push, self.time[after] - self.cut)
+            curve[after] = plant.coast(theta, self.load, q, v + extra_speed, self.time[after] - self.cut)
         return curve
 
     def slopes(self, plant: Plant, theta: Array, curve: Array, free: Sequence[int]) -> Array:
@@ -170,8 +155,8 @@ class Trial:
         by_theta = np.zeros((count, m, len(theta)))
         # A brake cannot show in the log while its joint moves less than the noise.
         seen = np.ptp(curve[self.time >= min(self.cut, self.time[-1])], axis=0) > self.stop.noise / 4
-        moves = {name for name, far in zip(plant.study._driven, seen, strict=True) if far}
-        moves |= plant.study._brakes.keys() - plant.study._driven
+        moves = {name for name, far in zip(plant.arm.driven, seen, strict=True) if far}
+        moves |= plant.arm.brakes.keys() - plant.arm.driven
         for k in free:
             if k >= plant.brakes or plant.joints[k // 3] in moves:
                 nudge = NUDGE * max(1.0, abs(theta[k]))

@@ -50,7 +50,7 @@ class Recorded:
     @property
     def travel(self) -> Array:
         """(m,): roughly how far each joint moves during the stop."""
-        return np.ptp(self.log.position[self.start : self.rest + 1], axis=0)
+        return np.asarray(np.ptp(self.log.position[self.start : self.rest + 1], axis=0))
 
     @property
     def slipping(self) -> Mask:
@@ -112,9 +112,8 @@ def _noise(q: Array) -> Array:
     scatter = 1.4826 * np.median(np.abs(np.diff(q, 4, axis=0)), axis=0) / np.sqrt(70)
     gaps = np.diff(np.sort(q, axis=0), axis=0)
     step = np.where(gaps > 0, gaps, np.inf).min(axis=0)
-    return np.maximum(
-        np.maximum(scatter, np.where(step <= COARSEST_STEP, step, 0) / np.sqrt(12)), LEAST_NOISE
-    )
+    rounding = np.where(step <= COARSEST_STEP, step, 0) / np.sqrt(12)
+    return np.asarray(np.maximum(scatter, rounding).clip(LEAST_NOISE))
 
 
 def _still(q: Array, tolerance: Array, span: int) -> Mask:
@@ -122,7 +121,7 @@ def _still(q: Array, tolerance: Array, span: int) -> Mask:
     window = {"size": span + 1, "axis": 0, "origin": -((span + 1) // 2)}
     still = (maximum_filter1d(q, **window) - minimum_filter1d(q, **window) <= tolerance).all(axis=1)
     still[-span:] = False
-    return still
+    return np.asarray(still)
 
 
 def _rest_after(log: Log, still: Mask, start: int) -> int:

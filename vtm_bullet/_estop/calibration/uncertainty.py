@@ -15,7 +15,7 @@ from scipy.special import chdtri, stdtrit
 from ..._common.values import Array
 from ..study.inputs import inputs
 from .plant import Trial
-from .solver import Block, State, solved, summed
+from .solver import Block, Candidate, solved, summed
 
 NORMAL_95 = 1.96
 # The deviation of a payload's mass or a rotor's inertia, as a share of it, by its mark in the study.
@@ -27,7 +27,7 @@ EXPLAINED, CHANCE = 0.25, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class Uncertainty:
     """The 95% intervals of θ, then of the mean time of the cut, then of each brake's half-closed time.
 
     Attributes:
@@ -48,20 +48,20 @@ class Spread:
     suspect: tuple[str, bool] | None
 
 
-def inertia_keys(state: State) -> list[str]:
+def inertia_keys(state: Candidate) -> list[str]:
     """Return the study's keys for the inertias in θ."""
-    study = state.plant.study
+    arm = state.plant.arm
     rotors = (
-        f"joints.{name}.{'rotor' if study._axis(name).motor_inertia is None else 'motor'}_inertia"
-        for name in study._driven
+        f"joints.{name}.{'rotor' if arm.axes[name].given.motor_inertia is None else 'motor'}_inertia"
+        for name in arm.driven
     )
     return ["payload.mass", *rotors]
 
 
-def spread_of(fitted: State, unused: Sequence[Trial]) -> Spread:
+def uncertainty_of(fitted: Candidate, unused: Sequence[Trial]) -> Uncertainty:
     """Return the uncertainties of a finished fit. The `unused` stops can widen them, but never narrow them."""
     plant, size, used = fitted.plant, len(fitted.theta), len(fitted.trials)
-    state, sigma = State.of(plant, fitted.theta, [*fitted.trials, *unused]), _effective_noise(fitted)
+    state, sigma = Candidate.of(plant, fitted.theta, [*fitted.trials, *unused]), _effective_noise(fitted)
     blocks, rows = state.blocks(range(size), sigma), _functionals(fitted)
     rows = np.pad(rows, ((0, 0), (0, len(state.x) - len(fitted.x))))
     mean, spread = state.prior()
@@ -87,11 +87,11 @@ def spread_of(fitted: State, unused: Sequence[Trial]) -> Spread:
     freed, total, covariance = _intervals(blocks, used, pull, doubting(loose if suspect else marked), rows)
     deviation = np.sqrt(np.diag(covariance))
     plain, correlation = NORMAL_95 * np.sqrt(np.diag(tight)), covariance / np.outer(deviation, deviation)
-    return Spread(plain, noise, np.maximum(total, noise), freed - held, correlation, suspect)
+    return Uncertainty(plain, noise, np.maximum(total, noise), freed - held, correlation, suspect)
 
 
-def _functionals(state: State) -> Array:
-    """Return the rows that take x to what `Spread` describes."""
+def _functionals(state: Candidate) -> Array:
+    """Return the rows that take x to what `Uncertainty` describes."""
     signalled = np.array([trial.stop.signal is not None for trial in state.trials])
     counted = state.cuts[signalled] if signalled.any() else state.cuts
     theta, cut = np.eye(len(state.theta), len(state.x)), np.zeros(len(state.x))
@@ -100,20 +100,20 @@ def _functionals(state: State) -> Array:
     return np.vstack([theta, cut, cut + theta[1:brakes:3] + theta[2:brakes:3] / 2])
 
 
-def _effective_noise(state: State) -> Array:
+def _effective_noise(state: Candidate) -> Array:
     """Return (m,) σ √((1 + ρ) / (1 − ρ)), where ρ is the correlation of a residual with the next one."""
     sigma, residuals = state.scatter(), state.residuals
     following = np.vstack([r[1:] * r[:-1] for r in residuals]).mean(axis=0)
     rho = np.clip(following / sigma**2, 0.0, 0.98)
-    return sigma * np.sqrt((1 + rho) / (1 - rho))
+    return np.asarray(sigma * np.sqrt((1 + rho) / (1 - rho)))
 
 
-def _doubt(state: State) -> tuple[Array, Array]:
+def _doubt(state: Candidate) -> tuple[Array, Array]:
     """Return (1 + m,) the deviation of each inertia before the logs are seen: by its mark, and were it assumed."""
     plant = state.plant
     marks = {each.key: each.source for each in inputs(plant.study)}
-    pose = plant.poses(state.trials[0].position[0])
-    at_joints = np.diag(plant.arm.model.mass_matrix(pose))[plant.arm.driven]
+    pose = plant.arm.poses(state.trials[0].position[0])
+    at_joints = np.diag(plant.arm.robot.mass_matrix(pose))[plant.arm.columns]
     scales = np.append(MISSING_PAYLOAD * plant.study.model.mass, MISSING_ROTOR * at_joints)
     stated, keys = plant.stated[plant.brakes :], inertia_keys(state)
     loose = np.where(stated > 0, DOUBT["assumed"] * stated, scales)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._bullet.loading.load import load_robot
-from ..._bullet.quiet import p, silenced
+from ..._bullet.quiet import p
 from ..._common.errors import FieldError
 from ..._common.values import Array, Vector
 from ..._model.mounting import Base
 from ..._model.robot import Robot
+from ..study.sections import Zone
 
 # Poses are first checked this far apart, summed over the joints [rad, or m]; then all about each dip.
 STRIDE = 0.01
@@ -32,24 +32,6 @@ class Clearance(NamedTuple):
     pose: int
 
 
-@contextmanager
-def keep_out(
-    robot: Robot, base: Base, zones: Mapping[str, Any], tool: tuple[str, Vector, float]
-) -> Iterator[KeepOut]:
-    """Yield a check in a world of its own.
-
-    Args:
-        zones: By name, each with `type`, `ignore` and its sizes, as a study gives them.
-        tool: The link, the centre in its frame, and the radius of a sphere that stands for the tool.
-    """
-    with silenced():
-        client = p.connect(p.DIRECT)
-    try:
-        yield KeepOut(robot, base, zones, tool, client)
-    finally:
-        p.disconnect(client)
-
-
 def _dips(distances: Array) -> set[int]:
     """Return the place of the least distance, and of each local minimum that comes close to it."""
     around = np.pad(distances, 1, constant_values=np.inf)
@@ -60,10 +42,20 @@ def _dips(distances: Array) -> set[int]:
 
 
 class KeepOut:
-    """Measures the moving links and the tool against the zones. A mesh counts as its convex hull."""
+    """Measures the moving links and the tool against the zones. A mesh counts as its convex hull.
+
+    Args:
+        tool: The link, the centre in its frame, and the radius of a sphere that stands for the tool.
+        client: An empty world.
+    """
 
     def __init__(
-        self, robot: Robot, base: Base, zones: Mapping[str, Any], tool: tuple[str, Vector, float], client: int
+        self,
+        robot: Robot,
+        base: Base,
+        zones: Mapping[str, Zone],
+        tool: tuple[str, Vector, float],
+        client: int,
     ) -> None:
         self._robot, self._base, self._tool, self._client = robot, base, tool, client
         start = np.clip(0.0, *robot.limits.T)
@@ -109,29 +101,25 @@ class KeepOut:
                 found += [(point[8], TOOL, name) for point in points]
         return min(found)
 
-    def _zone(self, zone: Any) -> int:
+    def _zone(self, zone: Zone) -> int:
         if zone.type == "plane":
             return self._place(p.GEOM_PLANE, zone.point, planeNormal=zone.normal)
         if zone.type == "sphere":
             return self._place(p.GEOM_SPHERE, zone.center, radius=zone.radius)
-        halves = [side / 2 for side in zone.size]
+        halves = [side / 2 for side in zone.size or ()]
         return self._place(p.GEOM_BOX, zone.center, zone.orientation, halfExtents=halves)
 
-    def _place(self, kind: int, at: Vector, orientation: Sequence[float] | None = None, **sizes: Any) -> int:
-        shape = p.createCollisionShape(kind, **sizes, physicsClientId=self._client)
-        return p.createMultiBody(
-            0,
-            shape,
-            basePosition=at,
-            baseOrientation=orientation or (0, 0, 0, 1),
-            physicsClientId=self._client,
-        )
+    def _place(
+        self, kind: int, at: Vector | None, orientation: Sequence[float] | None = None, **sizes: object
+    ) -> int:
+        client, turn = self._client, orientation or (0, 0, 0, 1)
+        shape = p.createCollisionShape(kind, **sizes, physicsClientId=client)
+        return int(p.createMultiBody(0, shape, basePosition=at, baseOrientation=turn, physicsClientId=client))
 
     def _require_shapes(self) -> None:
         """Refuse to measure a robot of which a part could pass through a zone unseen."""
-        for warning in self._robot.warnings:
-            if "collision meshes" in warning:
-                raise FieldError(("program", "keep_out"), f"needs every collision shape. {warning}")
+        if lost := self._robot.lost_collision_meshes:
+            raise FieldError(("program", "keep_out"), f"needs every collision shape. {lost[0]}")
         for zone, links in self._watched.items():
             path = ("program", "keep_out", zone)
             shaped = {

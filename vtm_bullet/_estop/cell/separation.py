@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..stops.rows import Row
-from ..study.arm import Arm
+from ..._common.values import Array
+from ..stops.rows import Row, stop_of
+from ..study.arm import StudiedArm
 from ..study.sections import Separation
 
 # ISO 13855: the speeds of a hand and of a walk [m/s], the distance that parts them, and the least one [m].
@@ -19,7 +19,11 @@ CHORDS = 16
 
 @dataclass(frozen=True, kw_only=True)
 class Protective:
-    """ISO/TS 15066:  Sp = Sh + Sr + Ss + C + Zd + Zr,  Sh = vh (Tr + Ts),  for the worst `stop`."""
+    """ISO/TS 15066:  Sp = Sh + Sr + Ss + C + Zd + Zr,  Sh = vh (Tr + Ts),  for the worst `stop`.
+
+    Tr is detection and reaction, and Ts the stopping after that [s]. In those the tool travels Sr and Ss [m].
+    A person walks at vh [m/s] and reaches in by C. Zd and Zr are the uncertainties of person and robot [m].
+    """
 
     stop: str
     Tr: float
@@ -36,7 +40,10 @@ class Protective:
 
 @dataclass(frozen=True, kw_only=True)
 class Minimum:
-    """ISO 13855:  S = K T + C + Z,  from the edge of all that the arm can reach, for the slowest `stop`."""
+    """ISO 13855:  S = K T + C + Z,  from the edge of all that the arm can reach, for the slowest `stop`.
+
+    K is the approach speed [m/s], T the time from detection until rest [s], C the intrusion and Z = Zd + Zr [m].
+    """
 
     stop: str
     K: float
@@ -48,14 +55,20 @@ class Minimum:
 
 @dataclass(frozen=True)
 class Distances:
-    """Both distances for one category; None if one of its stops is flagged."""
+    """How far away people must stay. Both distances are None if a stop of the category is flagged.
+
+    Attributes:
+        category: The stop category.
+        iso_ts_15066: The protective separation distance, from the moving tool.
+        iso_13855: The minimum distance, from the edge of the arm's reach.
+    """
 
     category: int
     iso_ts_15066: Protective | None
     iso_13855: Minimum | None
 
 
-def distances(arm: Arm, rows: Sequence[Row]) -> list[Distances]:
+def distances(arm: StudiedArm, given: Separation, rows: Sequence[Row]) -> list[Distances]:
     """Return the distances for each category, over these rows."""
     found = []
     for category in arm.study.categories:
@@ -63,36 +76,38 @@ def distances(arm: Arm, rows: Sequence[Row]) -> list[Distances]:
         if any(row.status != "rest" for row in alike):
             found.append(Distances(category, None, None))
         else:
-            found.append(Distances(category, protective(arm, alike), _minimum(arm, alike)))
+            found.append(Distances(category, protective(arm, alike), _minimum(arm, given, alike)))
     return found
 
 
-def protective(arm: Arm, rows: Sequence[Row]) -> Protective:
+def protective(arm: StudiedArm, rows: Sequence[Row]) -> Protective:
     """Return the greatest protective distance among rows that have figures."""
-    found = [_protective(arm.with_values(row._stop.changes), [row]) for row in rows if row._stop.changes]
-    if plain := [row for row in rows if not row._stop.changes]:
+    found = [
+        _protective(arm.with_values(stop_of(row).changes), [row]) for row in rows if stop_of(row).changes
+    ]
+    if plain := [row for row in rows if not stop_of(row).changes]:
         found.insert(0, _protective(arm, plain))
     return max(found, key=lambda each: each.Sp)
 
 
-def minimum_distance(given: Separation, stopping: Any) -> tuple[Any, Any]:
+def minimum_distance(given: Separation, stopping: float | Array) -> tuple[Array, Array]:
     """Return ISO 13855's K and S for one or many times from the signal until rest."""
     T, C = given.detection_time + stopping, given.intrusion
     far = max(HAND_SPEED, given.approach_speed) * T + C > NEAR
     K = np.maximum(np.where(far, WALKING_SPEED, HAND_SPEED), given.approach_speed)
-    return K, np.maximum(
-        K * T + C, np.where(far, NEAR, LEAST)
-    ) + given.person_uncertainty + given.robot_uncertainty
+    S = np.maximum(K * T + C, np.where(far, NEAR, LEAST))
+    return K, S + given.person_uncertainty + given.robot_uncertainty
 
 
-def _protective(arm: Arm, rows: Sequence[Row]) -> Protective:
+def _protective(arm: StudiedArm, rows: Sequence[Row]) -> Protective:
     given, reaction = arm.study.separation, arm.study.reaction_time
+    assert given is not None
     # The tool's path from the person's entry to the signal, and from there to the drives' reaction.
     times = np.append(
         np.linspace(-given.detection_time, 0, CHORDS + 1), np.linspace(0, reaction, CHORDS + 1)[1:]
     )
-    poses = arm.coupled(np.vstack([row._stop.motion.at(times)[0] for row in rows]))
-    chords = np.linalg.norm(np.diff(arm.tool(poses).reshape(len(rows), -1, 3), axis=1), axis=2)
+    poses = arm.coupled(np.vstack([stop_of(row).motion.at(times)[0] for row in rows]))
+    chords = np.linalg.norm(np.diff(arm.tool_point(poses).reshape(len(rows), -1, 3), axis=1), axis=2)
     candidates = []
     for row, (before, after) in zip(
         rows, chords.reshape(len(rows), 2, CHORDS).sum(axis=2).tolist(), strict=True
@@ -113,8 +128,7 @@ def _protective(arm: Arm, rows: Sequence[Row]) -> Protective:
     return max(candidates, key=lambda each: each.Sp)
 
 
-def _minimum(arm: Arm, rows: Sequence[Row]) -> Minimum:
-    given = arm.study.separation
+def _minimum(arm: StudiedArm, given: Separation, rows: Sequence[Row]) -> Minimum:
     slowest = max(rows, key=lambda row: row.rest_time or 0.0)
     stopping = max(slowest.rest_time or 0.0, arm.study.reaction_time)
     K, S = map(float, minimum_distance(given, stopping))

@@ -23,12 +23,18 @@ MIN_ROWS = 4
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """Positions (N, n) at `times` (N,), joined by a cubic spline. Beyond its ends it keeps its speed."""
+    """A program's joint positions, joined by a cubic spline. Beyond its ends it keeps its speed.
+
+    Attributes:
+        source: The file that it was read from.
+        times: (N,) [s], from 0.
+        positions: (N, n) [rad, or m].
+    """
 
     source: Path
     times: Array
     positions: Array
-    checked_for: tuple[object, ...]
+    _conditions: tuple[object, ...]
 
     def at(self, time: Array) -> tuple[Array, Array, Array]:
         """Return position, velocity and acceleration (..., n) at the times (...)."""
@@ -47,8 +53,12 @@ class Trajectory:
         return spline
 
 
-def conditions(robot: Robot, needed: Sequence[str]) -> tuple[object, ...]:
-    """Return all that reading a trajectory depends on besides its file."""
+def is_read_for(trajectory: Trajectory, robot: Robot, needed: Sequence[str]) -> bool:
+    """Return whether reading its file for this robot would give the same trajectory."""
+    return trajectory._conditions == _conditions(robot, needed)  # noqa: SLF001
+
+
+def _conditions(robot: Robot, needed: Sequence[str]) -> tuple[object, ...]:
     return robot.joint_names, robot.limits.tolist(), tuple(needed)
 
 
@@ -79,4 +89,4 @@ def read_trajectory(path: PathLike, robot: Robot, needed: Sequence[str]) -> Traj
         if joint.name not in needed and not joint.mimic and (wrong := np.flatnonzero(q != q[0])).size:
             problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."
             raise table.error(int(wrong[0]), problem)
-    return Trajectory(Path(path).absolute(), times - times[0], positions, conditions(robot, needed))
+    return Trajectory(Path(path).absolute(), times - times[0], positions, _conditions(robot, needed))

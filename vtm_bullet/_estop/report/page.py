@@ -4,30 +4,28 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ..._common.errors import FieldError
-from ..._common.files import PathLike, replacing
-from ..._scenario.scenario import tool_link
+from ..._common.files import PathLike, write_text, writing_together
 from ..checks import FINER
-from ..notes import ideal_locks
 from ..search.findings import worst_rows
 from ..stops.program import by_case
-from ..stops.rows import Row
+from ..stops.rows import Row, severity
 from ..study.inputs import inputs
-from ..study.sections import MARKS
-from ..validation import Validation, judged
+from ..study.keys import MARKS
+from ..study.sections import Zone
+from ..validation import Validation, evidence_of, shown_rows
 from . import plots, tables
 from .markup import Html, cell, figure, page, table, tag
-from .provenance import versions
 from .search import search_section
-from .summary import csv_table, summary
+from .summary import csv_table, summary, versions
 from .words import describe, verdict
 
+FILES = ("report.html", "results.json", "stops.csv")
 # How many stops of each category the program's envelope shows, besides the worst.
 ENVELOPE_STOPS = 12
 
@@ -55,18 +53,20 @@ DISCLAIMER = (
 
 
 def write_estop_report(validation: Validation, folder: PathLike) -> Path:
-    """Write report.html, results.json and stops.csv into a folder, and return the report's path."""
+    """Write report.html, results.json and stops.csv, all or none, and return the report's path.
+
+    Args:
+        validation: What `estop` returned.
+        folder: Where they go. It is made if need be.
+    """
     if not isinstance(validation, Validation):
         raise FieldError(("validation",), f"is {validation!r}. Give what `estop` returned.")
-    with plots.styled():
-        texts = {"report.html": _page(validation)}
-    texts["results.json"] = json.dumps(summary(validation), indent=1, allow_nan=False) + "\n"
-    texts["stops.csv"] = csv_table(validation.study, validation._shown)
-    # All are written before any replaces an earlier run's.
-    with ExitStack() as stack:
-        for name, text in texts.items():
-            stack.enter_context(replacing(Path(folder, name))).write_text(text, encoding="utf-8", newline="")
-    return Path(folder, "report.html")
+    report, results, stops = (Path(folder, name) for name in FILES)
+    with writing_together(), plots.styled():
+        write_text(report, _page(validation))
+        write_text(results, json.dumps(summary(validation), indent=1, allow_nan=False) + "\n")
+        write_text(stops, csv_table(evidence_of(validation).arm, shown_rows(validation)))
+    return report
 
 
 def _page(validation: Validation) -> str:
@@ -95,19 +95,16 @@ def _page(validation: Validation) -> str:
 
 
 def _verdict(validation: Validation) -> Iterator[Html]:
-    study, worst = validation.study, validation.worst
-    marks = Counter(each.source for each in inputs(study))
+    evidence, worst = evidence_of(validation), validation.worst
+    marks = Counter(each.source for each in inputs(validation.study))
     met = sum(check.passed for check in validation.checks)
-    count = len(judged(study, list(validation._rows.values())))
+    count = len(evidence.judged)
     count += sum(each.samples + each.refined - len(each.worst) for each in validation.search)
-    kind = "fail" if not validation.passed else "caution" if ideal_locks(study) else "pass"
+    kind = "fail" if not validation.passed else "caution" if evidence.arm.ideal_locks else "pass"
     yield tag(
         "div",
         tag("strong", verdict(validation)),
-        tag(
-            "p",
-            f"{met} of {len(validation.checks)} checks are met, over {count:,} simulated stops.",
-        ),
+        tag("p", f"{met} of {len(validation.checks)} checks are met, over {count:,} simulated stops."),
         tag("p", tag("b", "Worst case. "), f"{describe(worst)} ({worst.id})"),
         tag("p", f"Inputs: {', '.join(f'{marks[mark]} {mark}' for mark in MARKS)}."),
         class_=f"verdict {kind}",
@@ -115,7 +112,7 @@ def _verdict(validation: Validation) -> Iterator[Html]:
     yield tables.checks_table(validation)
     if worst.status == "rest":
         yield tag("h3", "The worst case, joint by joint")
-        yield tables.worst_table(study, worst)
+        yield tables.worst_table(validation.study, worst)
     if validation.notes:
         yield tag("h3", "Read this first")
         yield tag("ul", *(tag("li", note) for note in validation.notes))
@@ -124,19 +121,14 @@ def _verdict(validation: Validation) -> Iterator[Html]:
 
 def _search(validation: Validation) -> Iterator[Html]:
     yield from search_section(validation)
-    yield from _envelope(
-        validation,
-        worst_rows(validation.search),
-        "the search's worst stops alone; other stops lie outside it",
-        zones=False,
-    )
+    which = "the search's worst stops alone; other stops lie outside it"
+    yield from _envelope(validation, worst_rows(validation.search), which, {})
 
 
 def _program(validation: Validation) -> Iterator[Html]:
     study, rows = validation.study, validation.program
-    if not rows:
+    if not (program := study.program):
         return
-    program = study.program
     yield tag(
         "p",
         f"The {program.trajectory.times[-1]:g} s of {program.trajectory.source.name} are stopped every "
@@ -144,7 +136,7 @@ def _program(validation: Validation) -> Iterator[Html]:
     )
     if program.failed_brakes == "report":
         yield tag("p", "Stops with a failed brake are shown, but do not count for the verdict.")
-    yield tables.program_table(validation)
+    yield tables.program_table(validation, program)
     caption = "Stops against the time of the signal. A cross marks a flagged stop, which has no figure."
     yield figure(plots.program_plot(study, rows), caption)
     deciding = {check.stop for check in validation.checks} | {validation.worst.id}
@@ -152,20 +144,22 @@ def _program(validation: Validation) -> Iterator[Html]:
     for (_, failed), alike in by_case(rows).items():
         if failed is None:
             spread = np.linspace(0, len(alike) - 1, ENVELOPE_STOPS).round().astype(int)
-            shown += [max(alike, key=lambda row: row._severity), *(alike[k] for k in spread)]
+            shown += [max(alike, key=severity), *(alike[k] for k in spread)]
     which = "the worst stops and others spread along the program"
-    yield from _envelope(validation, list(dict.fromkeys(shown)), which, zones=bool(program.keep_out))
+    yield from _envelope(validation, list(dict.fromkeys(shown)), which, program.keep_out)
 
 
-def _envelope(validation: Validation, rows: Sequence[Row], which: str, *, zones: bool) -> Iterator[Html]:
+def _envelope(
+    validation: Validation, rows: Sequence[Row], which: str, zones: Mapping[str, Zone]
+) -> Iterator[Html]:
     if ended := [row for row in rows if row.status == "rest"]:
         caption = f"Stopping envelope of {which}. It encloses the arm's centre lines, not the links' shapes."
         caption += " Flagged stops are not drawn, and go beyond it." if len(ended) < len(rows) else ""
-        yield figure(plots.envelope_plot(validation._arm, ended, zones=zones), caption)
+        yield figure(plots.envelope_plot(evidence_of(validation).arm, ended, zones), caption)
 
 
 def _separation(validation: Validation) -> Iterator[Html]:
-    if not validation.separation:
+    if not validation.study.separation:
         return
     speed = validation.study.separation.approach_speed
     yield tag("h3", "After ISO/TS 15066: Sp = Sh + Sr + Ss + C + Zd + Zr")
@@ -183,8 +177,8 @@ def _separation(validation: Validation) -> Iterator[Html]:
 
 
 def _table(validation: Validation) -> Iterator[Html]:
-    study, rows = validation.study, validation.stops
-    if not rows:
+    study, rows, evidence = validation.study, validation.stops, evidence_of(validation)
+    if not (study.table and rows):
         return
     yield tag(
         "p",
@@ -193,16 +187,17 @@ def _table(validation: Validation) -> Iterator[Html]:
         "follows in brackets.",
     )
     yield tables.poses_table(validation)
-    hardest = (max(study.table.speeds), max(study._loads))
-    both_ways = [*rows, *validation._others]
+    hardest = (max(study.table.speeds), max(evidence.arm.table_loads))
+    both_ways = [*rows, *evidence.other_direction]
     shown = [row for row in both_ways if (row.speed, row.load) == hardest or row is validation.worst]
-    yield from _envelope(validation, shown, "the stops at the highest speed and load", zones=False)
+    yield from _envelope(validation, shown, "the stops at the highest speed and load", {})
     for category in study.categories:
         alike = [row for row in rows if row.category == category]
         yield tag("h3", f"Category {category}")
         yield tag("p", CATEGORIES[category])
         yield figure(
-            plots.table_plot(study, alike), f"Category {category} against speed, load and extension."
+            plots.table_plot(evidence.arm, study.table, alike),
+            f"Category {category} against speed, load and extension.",
         )
         for joint in dict.fromkeys(row.joint for row in alike):
             yield tag("h3", f"Category {category}, {joint}")
@@ -213,25 +208,25 @@ def _inputs(validation: Validation) -> Iterator[Html]:
     yield tag(
         "p",
         "An input counts as assumed unless the study names its source. Defaults are listed too. ",
-        f"The tool point is on the link {tool_link(validation.study._standing)}.",
+        f"The tool point is on the link {evidence_of(validation).arm.tool}.",
     )
     yield tables.inputs_tables(validation.study)
 
 
 def _record(validation: Validation) -> Iterator[Html]:
-    study = validation.study
+    study, evidence = validation.study, evidence_of(validation)
     ending = (
         f"A stop is flagged if it has not ended after {study.duration:g} s, or if a joint meets its limit."
     )
     yield tag("ul", *(tag("li", line) for line in (*METHOD, ending)))
-    if validation._reruns:
+    if evidence.reruns:
         yield tag("h3", f"The deciding stops again, with a step {FINER} times finer")
         yield tables.reruns_table(validation)
     yield tag("h3", "Versions and input hashes")
     yield tag("p", ", ".join(f"{name} {number}" for name, number in versions().items()))
     yield table(
         ["Input", "SHA-256"],
-        ([name, cell(sha, "hash")] for name, sha in validation._hashes.items()),
+        ([name, cell(sha, "hash")] for name, sha in evidence.hashes.items()),
         align="<<",
     )
     yield tag("h3", "Sign-off")

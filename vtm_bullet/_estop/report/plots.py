@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
 from typing import Any
@@ -20,16 +20,17 @@ from scipy.spatial.transform import Rotation
 
 from ..._common.figures import COLORS, STYLE
 from ..._common.values import Array
-from ..._scenario.scenario import tool_link
 from ..stops.program import by_case, motion_of
-from ..stops.rows import Row
-from ..study.arm import Arm
-from ..study.sections import Zone
-from ..study.study import Study
+from ..stops.rows import Row, severity, stop_of
+from ..study.arm import StudiedArm
+from ..study.keys import StudyKeys
+from ..study.sections import Table, Zone
 from .words import SHOWN, percent, travel_unit
 
+Look = dict[str, Any]  # matplotlib's keyword arguments
+
 DASHES = ("-", "--", ":", "-.")
-ZONE: dict[str, Any] = {"facecolor": "#a40e26", "edgecolor": "#a40e26", "alpha": 0.18}
+ZONE: Look = {"facecolor": "#a40e26", "edgecolor": "#a40e26", "alpha": 0.18}
 # A title at a fixed height spares matplotlib from measuring every panel.
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "vtm-bullet", "axes.titley": 1.0}
 WIDTH = 9.0  # inches
@@ -44,33 +45,24 @@ def styled() -> Iterator[None]:
         yield
 
 
-def table_plot(study: Study, rows: Sequence[Row]) -> str:
+def table_plot(arm: StudiedArm, table: Table, rows: Sequence[Row]) -> str:
     """Return one category's figures against speed: a column for each axis, a line for each load and extension."""
-    joints, loads = list(dict.fromkeys(row.joint for row in rows)), sorted(study._loads, reverse=True)
+    joints, loads = list(dict.fromkeys(row.joint for row in rows)), sorted(arm.table_loads, reverse=True)
     extensions = sorted({row.extension or 0.0 for row in rows}, reverse=True)
     figure = Figure(figsize=(WIDTH, 5.6))
     grid = figure.subplots(3, len(joints), sharex=True, squeeze=False)
     for joint, column in zip(joints, grid.T, strict=True):
-        figures = (("angle", "Axis", travel_unit(study, joint)), ("rest_time", "Until rest", "s"))
+        figures = (("angle", "Axis", travel_unit(arm.study, joint)), ("rest_time", "Until rest", "s"))
         for axes, (name, title, unit) in zip(column, (*figures, ("tool_travel", "Tool", "m")), strict=True):
             for (i, load), (k, extension) in product(enumerate(loads), enumerate(extensions)):
                 line = [r for r in rows if (r.joint, r.load, r.extension) == (joint, load, extension)]
-                _curve(
-                    axes,
-                    line,
-                    "speed",
-                    100,
-                    name,
-                    unit,
-                    color=_nth(COLORS, i),
-                    ls=_nth(DASHES, k),
-                    marker=".",
-                )
+                look = {"color": _nth(COLORS, i), "ls": _nth(DASHES, k), "marker": ".", "lw": 1.1}
+                _curve(axes, line, "speed", name, unit, look)
             axes.set(ylabel=f"{title} [{SHOWN[unit][0]}]", ylim=(0, None))
             axes.locator_params(axis="y", nbins=4)
             axes.xaxis.set_label_coords(0.5, -0.2)  # Cheaper than measuring the ticks.
         column[0].set_title(joint)
-        column[-1].set(xlabel="Speed [%]", xticks=[100 * speed for speed in study.table.speeds])
+        column[-1].set(xlabel="Speed [%]", xticks=[100 * speed for speed in table.speeds])
     keys = [Line2D([], [], color=_nth(COLORS, i), label=f"load {percent(x)}") for i, x in enumerate(loads)]
     keys += [
         Line2D([], [], color="k", ls=_nth(DASHES, k), label=f"extension {percent(x)}")
@@ -79,20 +71,20 @@ def table_plot(study: Study, rows: Sequence[Row]) -> str:
     return svg_text(figure, keys, hspace=0.15, wspace=0.36)
 
 
-def program_plot(study: Study, rows: Sequence[Row]) -> str:
+def program_plot(study: StudyKeys, rows: Sequence[Row]) -> str:
     """Return the figures against the trigger's time: a column for each category, a line for each failed brake."""
     figures = [("tool_travel", "Tool", "m"), ("rest_time", "Until rest", "s")]
-    figures += [("clearance", "Clearance", "m")] if study.program.keep_out else []
+    figures += [("clearance", "Clearance", "m")] if study.program and study.program.keep_out else []
     figure = Figure(figsize=(WIDTH, 1.1 + 1.6 * len(figures)))
     grid = figure.subplots(len(figures), len(study.categories), sharex=True, sharey="row", squeeze=False)
     failed = list(dict.fromkeys(row.failed_brake for row in rows if row.failed_brake))
-    looks: dict[str | None, dict[str, Any]] = {None: {"color": "k", "lw": 2, "zorder": 3}}
+    looks: dict[str | None, Look] = {None: {"color": "k", "lw": 2, "zorder": 3}}
     looks |= {joint: {"color": _nth(COLORS, k), "lw": 1} for k, joint in enumerate(failed)}
     for (category, joint), line in by_case(rows).items():
         column = grid[:, study.categories.index(category)]
         for axes, (name, _, unit) in zip(column, figures, strict=True):
             height = 0.97 - 0.04 * list(looks).index(joint)
-            _curve(axes, line, "trigger", 1, name, unit, height=height, **looks[joint])
+            _curve(axes, line, "trigger", name, unit, looks[joint], height)
         column[0].set_title(f"Category {category}")
         column[-1].set_xlabel("Trigger [s]")
     for axes, (_, title, unit) in zip(grid[:, 0], figures, strict=True):
@@ -108,18 +100,17 @@ def program_plot(study: Study, rows: Sequence[Row]) -> str:
     return svg_text(figure, keys, hspace=0.15, wspace=0.08)
 
 
-def envelope_plot(arm: Arm, rows: Sequence[Row], *, zones: bool) -> str:
+def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone]) -> str:
     """Return these stops from above and from the side: the tool's paths, and all that the arm's skeleton sweeps."""
     figure = Figure(figsize=(WIDTH, 4.8))
-    motions = [motion_of(arm, row._stop) for row in rows]
+    motions = [motion_of(arm, stop_of(row)) for row in rows]
     thinned = [q[np.linspace(0, len(q) - 1, PATH_POINTS).round().astype(int)] for q in motions]
     skeletons = np.split(_skeleton(arm, np.vstack(thinned)), len(rows))
-    worst = skeletons[max(range(len(rows)), key=lambda k: rows[k]._severity)]
+    worst = skeletons[max(range(len(rows)), key=lambda k: severity(rows[k]))]
     points = np.vstack(skeletons).reshape(-1, 3)
-    shown = arm.study.program.keep_out if zones else {}
     # Only zones near the arm widen the view.
     middle, span = points.mean(axis=0), np.ptp(points, axis=0).max()
-    centers = [z.center for z in shown.values() if z.center and np.linalg.norm(z.center - middle) < span]
+    centers = [z.center for z in zones.values() if z.center and np.linalg.norm(z.center - middle) < span]
     # From the side, look along the horizontal axis on which the arm spreads least.
     side = int(np.ptp(points[:, :2], axis=0).argmax())
     for axes, view, title in zip(
@@ -134,7 +125,7 @@ def envelope_plot(arm: Arm, rows: Sequence[Row], *, zones: bool) -> str:
             axes.plot(*pose[:, view].T, "k", ls=dash, marker="o", ms=3, lw=1.3, zorder=4)
         axes.set(title=f"From {title}", xlabel=f"{'xyz'[view[0]]} [m]", ylabel=f"{'xyz'[view[1]]} [m]")
         _frame(axes, np.vstack([points, *centers])[:, view])
-        for name, zone in shown.items():
+        for name, zone in zones.items():
             _draw_zone(axes, name, zone, view)
     keys: list[Any] = [
         Line2D([], [], color=COLORS[c], label=f"tool, category {c}")
@@ -156,33 +147,22 @@ def _nth(choices: Sequence[str], k: int) -> str:
 
 
 def _curve(
-    axes: Axes,
-    rows: Sequence[Row],
-    along: str,
-    size: float,
-    name: str,
-    unit: str,
-    height: float = 0.97,
-    **look: Any,
+    axes: Axes, rows: Sequence[Row], along: str, name: str, unit: str, look: Look, height: float = 0.97
 ) -> None:
     """Draw a figure of some rows. A flagged one leaves a gap, and a cross at `height` in the panel."""
     rows = sorted(rows, key=lambda row: getattr(row, along))
-    x = size * np.array([getattr(row, along) for row in rows])
+    x = (100 if along == "speed" else 1) * np.array([getattr(row, along) for row in rows])
     y = SHOWN[unit][1] * np.array([getattr(row, name) for row in rows], dtype=float)
-    look.setdefault("lw", 1.1)
     axes.plot(x, y, **look)
     if (flagged := x[np.isnan(y)]).size:
         top = np.full(len(flagged), height)
         axes.plot(flagged, top, "x", ms=3, color=look["color"], transform=axes.get_xaxis_transform())
 
 
-def _skeleton(arm: Arm, q: Array) -> Array:
+def _skeleton(arm: StudiedArm, q: Array) -> Array:
     """Return (N, k, 3) the origins of the links from the base to the tool, and the tool point."""
-    links = [arm.model.links[arm.model.link_index(tool_link(arm.study._standing))]]
-    while links[-1].joint:
-        links.append(arm.model.links[links[-1].parent])
-    origins = [arm.model.link_pose(link.name, q, base=arm.study.base)[0] for link in reversed(links)]
-    return np.stack([*origins, arm.tool(q)], axis=1)
+    origins = [arm.robot.link_pose(link.name, q, base=arm.study.base)[0] for link in arm.to_tool]
+    return np.stack([*origins, arm.tool_point(q)], axis=1)
 
 
 def _hull(points: Array, **look: Any) -> Polygon:

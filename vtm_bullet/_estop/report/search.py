@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,16 +12,13 @@ from matplotlib.lines import Line2D
 
 from ..._common.figures import COLORS
 from ..checks import rules
+from ..search.findings import Finding, tail_of
 from ..search.variables import Variable, variables
-from ..study.study import Study
+from ..study.keys import StudyKeys
 from ..validation import Validation
-from .findings import NEGLIGIBLE, figure_amount, figure_title, sentences
 from .markup import Html, cell, figure, table, tag
 from .plots import WIDTH, svg_text
-from .words import SHOWN, percent, stated_unit
-
-if TYPE_CHECKING:
-    from ..search.findings import Finding
+from .words import NEGLIGIBLE, SHOWN, figure_amount, figure_title, percent, sentences, stated_unit
 
 PLOTTED = ("distance", "time")
 BARS = 6
@@ -38,11 +35,12 @@ METHOD = (
 def search_section(validation: Validation) -> Iterator[Html]:
     """Yield each category's odds and worst stops."""
     study = validation.study
-    if validation.search:
-        yield tag("p", METHOD)
+    if not study.search:
+        return
+    yield tag("p", METHOD)
     for finding in validation.search:
         yield tag("h3", f"Category {finding.category}")
-        yield tag("p", " ".join(sentences(study, finding)))
+        yield tag("p", " ".join(sentences(study.search, finding)))
         yield _quantiles_table(finding)
         yield tag(
             "p",
@@ -64,22 +62,16 @@ def _quantiles_table(finding: Finding) -> Html:
     for name, odds in finding.odds.items():
         pairs = ([figure_amount(finding, name, x) for x in (q.value, q.bound)] for q in odds.quantiles)
         worst = figure_amount(finding, name, odds.worst)
-        columns.append(
-            [
-                *(
-                    value if value == bound and value.isalpha() else f"{value} ({bound})"
-                    for value, bound in pairs
-                ),
-                figure_amount(finding, name, odds.sampled),
-                tag("td", tag("b", worst)),
-            ]
-        )
+        cells = [
+            value if value == bound and value.isalpha() else f"{value} ({bound})" for value, bound in pairs
+        ]
+        columns.append([*cells, figure_amount(finding, name, odds.sampled), tag("td", tag("b", worst))])
     levels = [percent(each.level) for each in finding.odds["distance"].quantiles]
     rows = zip([*levels, "Worst sampled", "Worst found"], *columns, strict=True)
     return table(["Share of stops", *map(figure_title, finding.odds)], rows, align="<" + ">" * len(columns))
 
 
-def _inputs_table(study: Study, finding: Finding) -> Html:
+def _inputs_table(study: StudyKeys, finding: Finding) -> Html:
     lines = []
     for each in variables(study):
         unit, size = stated_unit(each.unit)
@@ -98,7 +90,7 @@ def _distribution(variable: Variable, size: float) -> str:
     return f"{variable.distribution} {figures}".strip()
 
 
-def _plot(study: Study, finding: Finding) -> str:
+def _plot(study: StudyKeys, finding: Finding) -> str:
     """Return a column for distance and one for time: the tail of the odds, over the inputs that matter."""
     limits = {rule.name: rule.limit for rule in rules(study)}
     drawing = Figure(figsize=(WIDTH, 5.4))
@@ -106,10 +98,11 @@ def _plot(study: Study, finding: Finding) -> str:
     for name, (tail, bars) in zip(PLOTTED, grid.T, strict=True):
         odds = finding.odds[name]
         unit, size, _ = SHOWN[odds.unit]
-        tail.plot(size * odds._curve[0], odds._curve[1], **SAMPLED)
-        for value, look in ((odds.worst, WORST), (limits.get(name), LIMIT)):
-            if value is not None:
-                tail.axvline(size * value, **look)
+        value, share = tail_of(odds)
+        tail.plot(size * value, share, **SAMPLED)
+        for mark, look in ((odds.worst, WORST), (limits.get(name), LIMIT)):
+            if mark is not None:
+                tail.axvline(size * mark, **look)
         tail.set(xlabel=f"{figure_title(name)} [{unit}]", title="Share of stops beyond", xlim=(0, None))
         tail.set(ylim=(min(0.5 / finding.samples, 0.05), 1.3), yscale="log")
         tail.yaxis.set_major_formatter(
@@ -118,12 +111,8 @@ def _plot(study: Study, finding: Finding) -> str:
         tail.minorticks_off()
         _bars(bars, odds.influence)
     named = {"sampled": SAMPLED, "worst found": WORST, "limit": LIMIT}
-    return svg_text(
-        drawing,
-        [Line2D([], [], label=label, **look) for label, look in named.items()],
-        hspace=0.4,
-        wspace=0.3,
-    )
+    keys = [Line2D([], [], label=label, **look) for label, look in named.items()]
+    return svg_text(drawing, keys, hspace=0.4, wspace=0.3)
 
 
 def _bars(axes: Axes, influence: Mapping[str, float]) -> None:

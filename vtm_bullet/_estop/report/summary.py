@@ -1,72 +1,118 @@
-"""A validation as plain data: the JSON object, and the CSV tables."""
+"""A validation or a fit as plain data: the JSON object, and the CSV tables."""
 
 from __future__ import annotations
 
 import csv
 import io
+import platform
 from collections.abc import Sequence
 from dataclasses import asdict, fields
-from typing import Any
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from ..._common.files import csv_text
-from ..._scenario.scenario import tool_link
+from ..._common.version import __version__
 from ..checks import FINER, broken, rules
-from ..notes import ideal_locks
-from ..search.findings import worst_rows
-from ..search.summary import search_summary
-from ..stops.program import by_case
-from ..stops.rows import Row
+from ..search.findings import Finding, worst_rows
+from ..search.variables import variables
+from ..stops.program import by_case, worst_by_figure
+from ..stops.rows import Row, origin
+from ..study.arm import StudiedArm
 from ..study.inputs import inputs
-from ..study.study import Study
-from ..validation import Validation
-from .provenance import versions
+from ..study.keys import StudyKeys
+from ..study.sections import Search
+from ..validation import Validation, evidence_of
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+    from ..calibration.fit import Fit
 
 TABLE_ONLY = ("joint", "speed", "extension", "direction", "angle", "time", "slip", "slip_joint")
 PROGRAM_ONLY = ("trigger", "failed_brake", "clearance", "clearance_link", "clearance_zone")
 LEFT_OUT = {"table": PROGRAM_ONLY, "program": TABLE_ONLY, "search": TABLE_ONLY + PROGRAM_ONLY}
 BY_JOINT = ("joint_travel", "brake_energy", "peak_torque")
+LIBRARIES = ("numpy", "scipy", "numba", "pybullet")
 
 
 def summary(validation: Validation) -> dict[str, Any]:
     """Return everything that a validation found, in SI."""
-    study = validation.study
+    study, evidence = validation.study, evidence_of(validation)
     program = {"stops": records(study, validation.program), "worst": worst_instants(validation.program)}
     return {
         "version": 1,
         "passed": validation.passed,
-        "ideal_locks": bool(ideal_locks(study)),
-        "tool": tool_link(study._standing),
+        "ideal_locks": bool(evidence.arm.ideal_locks),
+        "tool": evidence.arm.tool,
         "worst": validation.worst.id,
         "checks": [{**asdict(check), "passed": check.passed} for check in validation.checks],
         "notes": list(validation.notes),
         "stops": records(study, validation.stops),
-        "other_direction": records(study, validation._others),
+        "other_direction": records(study, evidence.other_direction),
         "program": program if study.program else None,
-        "search": _search(validation) if study.search else None,
+        "search": _search(study, study.search, validation.search) if study.search else None,
         "separation": [asdict(each) for each in validation.separation],
         "finer_step": {
             "steps": [study.step, study.step / FINER],
-            "stops": [asdict(each) for each in validation._reruns],
+            "stops": [asdict(each) for each in evidence.reruns],
         },
         "inputs": [asdict(each) for each in inputs(study)],
-        "hashes": dict(validation._hashes),
+        "hashes": dict(evidence.hashes),
         "versions": versions(),
     }
 
 
-def _search(validation: Validation) -> dict[str, Any]:
-    study, found = validation.study, validation.search
-    return {**search_summary(study, found), "stops": records(study, worst_rows(found))}
+def fit_summary(fit: Fit) -> dict[str, Any]:
+    """Return the content of fit.json."""
+    return {
+        "version": 1,
+        "vtm_bullet": __version__,
+        "passed": fit.passed,
+        "estimates": [asdict(each) for each in fit.estimates],
+        "stops": [public_fields(stop) | {"passed": stop.passed} for stop in fit.stops],
+        "notes": list(fit.notes),
+    }
 
 
-def records(study: Study, rows: Sequence[Row]) -> list[dict[str, Any]]:
+def versions() -> dict[str, str]:
+    """Return the versions of the software that made the figures."""
+    ours = {"vtm-bullet": __version__, "python": platform.python_version()}
+    return ours | {name: version(name) for name in LIBRARIES}
+
+
+def _search(study: StudyKeys, search: Search, findings: Sequence[Finding]) -> dict[str, Any]:
+    return {
+        "seed": search.seed,
+        "confidence": search.confidence,
+        "variables": [asdict(each) for each in variables(study)],
+        "categories": [_finding(each) for each in findings],
+        "stops": records(study, worst_rows(findings)),
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    """Return what was found in one category, with its stops named by their ids."""
+    return public_fields(finding) | {
+        "worst": {name: row.id for name, row in finding.worst.items()},
+        "flagged": asdict(finding.flagged),
+        "failing": asdict(finding.failing),
+        "odds": {
+            name: public_fields(each) | {"quantiles": list(map(asdict, each.quantiles))}
+            for name, each in finding.odds.items()
+        },
+    }
+
+
+def public_fields(result: DataclassInstance, *left_out: str) -> dict[str, Any]:
+    """Return the fields of a dataclass that users may read."""
+    names = (each.name for each in fields(result) if each.name not in left_out)
+    return {name: getattr(result, name) for name in names if not name.startswith("_")}
+
+
+def records(study: StudyKeys, rows: Sequence[Row]) -> list[dict[str, Any]]:
     """Return rows as dicts, each with the names of the checks that it `fails`."""
-    limits, found = rules(study), []
-    for row in rows:
-        left_out = ("_stop", *LEFT_OUT[row._kind])
-        record = {each.name: getattr(row, each.name) for each in fields(row) if each.name not in left_out}
-        found.append(record | {"fails": broken(row, limits)})
-    return found
+    limits = rules(study)
+    return [public_fields(row, *LEFT_OUT[origin(row)]) | {"fails": broken(row, limits)} for row in rows]
 
 
 def worst_instants(rows: Sequence[Row]) -> list[dict[str, Any]]:
@@ -74,31 +120,21 @@ def worst_instants(rows: Sequence[Row]) -> list[dict[str, Any]]:
     found = []
     for (category, failed), alike in by_case(rows).items():
         flagged = [row for row in alike if row.status != "rest"]
-        worst: dict[str, Row | None] = dict.fromkeys(("tool_travel", "rest_time", "clearance"))
-        for name, sign in (("tool_travel", 1), ("rest_time", 1), ("clearance", -1)):
-            known = (row for row in alike if getattr(row, name) is not None)
-            worst[name] = max(known, key=lambda row: sign * getattr(row, name), default=None)
+        names = ("tool_travel", "rest_time", "clearance")
         # No figure is the worst while a stop has none.
-        ids = {name: flagged[0].id if flagged else row and row.id for name, row in worst.items()}
-        found.append(
-            {
-                "category": category,
-                "failed_brake": failed,
-                "stops": len(alike),
-                "flagged": len(flagged),
-                **ids,
-            }
-        )
+        worst = dict.fromkeys(names, flagged[0]) if flagged else worst_by_figure(alike)
+        counts = {"category": category, "failed_brake": failed, "stops": len(alike), "flagged": len(flagged)}
+        found.append(counts | {name: worst[name].id if name in worst else None for name in names})
     return found
 
 
-def csv_table(study: Study, rows: Sequence[Row]) -> str:
+def csv_table(arm: StudiedArm, rows: Sequence[Row]) -> str:
     """Return rows as CSV in SI, with a column for each joint's figures. None is an empty cell."""
     flat = []
-    for record in records(study, rows):
+    for record in records(arm.study, rows):
         for name in BY_JOINT:
             figures = record.pop(name) or {}
-            joints = study._brakes if name == "brake_energy" else study.model.joints
+            joints = arm.brakes if name == "brake_energy" else arm.axes
             record |= {f"{name}.{joint}": figures.get(joint) for joint in joints}
         record["fails"] = " ".join(record["fails"])
         flat.append({key: csv_text(cell) if isinstance(cell, str) else cell for key, cell in record.items()})

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+
+import numpy as np
 
 from ..cell.separation import Distances
 from ..checks import FINER, broken, rules
-from ..stops.rows import FLAGS, Row
+from ..stops.rows import FLAGS, Row, stop_of
 from ..study.inputs import Input, inputs
-from ..study.study import Study
-from ..validation import Validation
+from ..study.keys import StudyKeys
+from ..study.sections import Program
+from ..validation import Validation, evidence_of
 from .markup import Html, cell, table, tag
 from .summary import worst_instants
 from .words import NONE, SHOWN, amount, check_cells, number, percent, stated_unit, travel_unit
@@ -44,7 +46,7 @@ def checks_table(validation: Validation) -> Html:
     return table(["Check", "Limit", "Worst", "In stop", "Result"], rows, align="<>><>")
 
 
-def worst_table(study: Study, row: Row) -> Html:
+def worst_table(study: StudyKeys, row: Row) -> Html:
     """Return what each joint does in one stop that has figures."""
     assert row.joint_travel is not None and row.brake_energy is not None and row.peak_torque is not None
     lines = [
@@ -61,7 +63,7 @@ def worst_table(study: Study, row: Row) -> Html:
 
 def stops_table(validation: Validation, rows: Sequence[Row]) -> Html:
     """Return the rows of one category and axis."""
-    study = validation.study
+    study, by_id = validation.study, evidence_of(validation).rows
     unit, limits = travel_unit(study, rows[0].joint), rules(study)
     header = [
         "Exten-\nsion",
@@ -82,7 +84,7 @@ def stops_table(validation: Validation, rows: Sequence[Row]) -> Html:
     lines = []
     for row in rows:
         way, back = "+−" if row.direction == 1 else "−+"
-        other = validation._rows.get(f"{row.id}-back", row)
+        other = by_id.get(f"{row.id}-back", row)
         if set(broken(other, limits)) - set(broken(row, limits)) and row.status == "rest":
             way = cell(f"{way} (✗ {back})", "fail")
         line = [percent(row.extension), percent(row.load), percent(row.speed), way]
@@ -119,7 +121,7 @@ def poses_table(validation: Validation) -> Html:
     study = validation.study
     poses: dict[tuple[str, ...], dict[str, None]] = {}
     for row in validation.stops:
-        (q,), _, _ = row._stop.motion.at(0 * study._standing.q[:1])
+        (q,), _, _ = stop_of(row).motion.at(np.zeros(1))
         units = [SHOWN[travel_unit(study, joint)] for joint in study.model.joints]
         pose = ", ".join(f"{x * size:.1f} {name}" for x, (name, size, _) in zip(q, units, strict=True))
         poses.setdefault((percent(row.extension), pose), {})[row.joint or ""] = None
@@ -127,20 +129,20 @@ def poses_table(validation: Validation) -> Html:
     return table(["Extension", "For stops of", f"Pose: {', '.join(study.model.joints)}"], lines, align="<<<")
 
 
-def program_table(validation: Validation) -> Html:
+def program_table(validation: Validation, program: Program) -> Html:
     """Return the worst instants of each category and failed brake."""
-    study, limits, lines = validation.study, rules(validation.study), []
+    by_id, limits, lines = evidence_of(validation).rows, rules(validation.study), []
     columns = [("tool_travel", "m", "distance"), ("rest_time", "s", "time")]
-    columns += [("clearance", "m", "clearance")] if study.program.keep_out else []
+    columns += [("clearance", "m", "clearance")] if program.keep_out else []
     for case in worst_instants(validation.program):
         line = [str(case["category"]), case["failed_brake"] or "none", str(case["stops"])]
         if case["flagged"]:
-            row = validation._rows[case["tool_travel"]]
+            row = by_id[case["tool_travel"]]
             text = f"{case['flagged']} flagged; the first, at {row.trigger:g} s, {FLAGS[row.status]}"
             lines.append([*line, cell(text, "fail text", span=len(columns))])
             continue
         for name, unit, check in columns:
-            row, least = validation._rows[case[name]], name == "clearance"
+            row, least = by_id[case[name]], name == "clearance"
             text = f"{amount(getattr(row, name), unit, down=least)} at {row.trigger:g} s"
             text += f", {row.clearance_link} to {row.clearance_zone}" if least else ""
             line.append(cell(f"✗ {text}", "fail text") if check in broken(row, limits) else text)
@@ -166,7 +168,7 @@ def separation_table(found: Sequence[Distances], standard: str) -> Html:
     )
 
 
-def inputs_tables(study: Study) -> Html:
+def inputs_tables(study: StudyKeys) -> Html:
     """Return every input with its source: the general ones, then each joint's."""
     groups: dict[str, list[list[str]]] = {}
     for each in inputs(study):
@@ -194,12 +196,12 @@ def reruns_table(validation: Validation) -> Html:
             each.stop,
             *("flagged" if x is None else f"{1e3 * x:.3f}" for x in (*each.tool_travel, *each.rest_time)),
         ]
-        for each in validation._reruns
+        for each in evidence_of(validation).reruns
     ]
     return table(header, lines, align="<>>>>")
 
 
-def _torque(study: Study, joint: str, value: float) -> str:
+def _torque(study: StudyKeys, joint: str, value: float) -> str:
     return f"{number(value, 'Nm')} {'N' if travel_unit(study, joint) == 'm' else 'Nm'}"
 
 
@@ -207,7 +209,7 @@ def _stated(given: Input) -> str:
     """Return an input's value in the unit that a reader expects."""
     unit, size = stated_unit(given.unit)
 
-    def text(value: Any) -> str:
+    def text(value: object) -> str:
         if isinstance(value, list):
             return f"[{', '.join(map(text, value))}]"
         return f"{value * size:.6g}" if isinstance(value, float) else str(value)

@@ -1,15 +1,18 @@
-"""Figures and stops in words, alike in the report and on the command line."""
+"""Figures, stops and a search's findings in words, alike in the report and on the command line."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 from ..._model.model import robot_of
 from ..checks import Check
-from ..notes import ideal_locks
-from ..stops.rows import FLAGS, Row
-from ..study.study import Study
-from ..validation import Validation
+from ..search.findings import Finding
+from ..search.statistics import Share
+from ..stops.rows import FLAGS, Row, origin, severity
+from ..study.keys import StudyKeys
+from ..study.sections import Search
+from ..validation import Validation, evidence_of
 
 NONE = "–"
 # The unit in which a reader expects each SI one, its size, and the decimals shown.
@@ -34,6 +37,9 @@ TITLES = {
     "search": "Searched stops that fail",
     "finer_step": "Change with a finer step",
 }
+# An input that explains less than this share is not named.
+NEGLIGIBLE = 0.01
+NAMED = 3
 
 
 def number(value: float | None, unit: str, *, down: bool = False) -> str:
@@ -55,13 +61,9 @@ def percent(share: float | None) -> str:
     return NONE if share is None else f"{100 * share:g}%"
 
 
-def travel_unit(study: Study, joint: str | None) -> str:
+def travel_unit(study: StudyKeys, joint: str | None) -> str:
     """Return the SI unit of a joint's position."""
-    return (
-        "m"
-        if any(j.name == joint and j.kind == "prismatic" for j in robot_of(study.model).movable)
-        else "rad"
-    )
+    return "m" if joint and robot_of(study.model).joint(joint).kind == "prismatic" else "rad"
 
 
 def stated_unit(unit: str) -> tuple[str, float]:
@@ -94,12 +96,12 @@ def check_cells(check: Check) -> list[str]:
 def longest_cells(validation: Validation) -> list[list[str]]:
     """Return the stop with the longest tool path for each category, and each axis or failed brake."""
     groups: dict[tuple[int, str], list[Row]] = {}
-    for row in (row for row in validation._rows.values() if row._kind != "search"):
+    for row in (row for row in evidence_of(validation).rows.values() if origin(row) != "search"):
         program = f"program without {row.failed_brake}" if row.failed_brake else "program"
         groups.setdefault((row.category, row.joint or program), []).append(row)
     lines = []
     for (category, name), rows in groups.items():
-        row = max(rows, key=lambda each: round(each._severity, 9))
+        row = max(rows, key=lambda each: round(severity(each), 9))
         angle = amount(row.angle, travel_unit(validation.study, row.joint))
         tool = FLAGS.get(row.status) or amount(row.tool_travel, "m")
         lines.append([str(category), name, row.id, angle, tool, amount(row.rest_time, "s")])
@@ -109,18 +111,15 @@ def longest_cells(validation: Validation) -> list[list[str]]:
 def verdict(validation: Validation) -> str:
     """Return PASS or FAIL, never without the caution that ideal locks call for."""
     word = "PASS" if validation.passed else "FAIL"
-    return (
-        f"{word} with ideal locks: these distances are not safe ones"
-        if ideal_locks(validation.study)
-        else word
-    )
+    ideal = evidence_of(validation).arm.ideal_locks
+    return f"{word} with ideal locks: these distances are not safe ones" if ideal else word
 
 
 def describe(row: Row) -> str:
     """Return a sentence on which stop this is, and what came of it."""
-    if row._kind == "search":
+    if origin(row) == "search":
         which = "found by the search"
-    elif row._kind == "table":
+    elif origin(row) == "table":
         which = (
             f"{row.joint} at {percent(row.speed)} speed, {percent(row.load)} load "
             f"and {percent(row.extension)} extension"
@@ -132,3 +131,76 @@ def describe(row: Row) -> str:
         return f"Category {row.category}, {which}: the stop {FLAGS[row.status]}."
     figures = f"travels {amount(row.tool_travel, 'm')}, and all is at rest after {amount(row.rest_time, 's')}"
     return f"Category {row.category}, {which}: the tool {figures}."
+
+
+def figure_title(name: str) -> str:
+    """Return a figure's name for a reader."""
+    return "Separation Sp" if name == "separation" else check_title(name)
+
+
+def figure_amount(finding: Finding, name: str, value: float | None) -> str:
+    """Return a value of a figure, rounded to the safe side."""
+    if value is None:
+        return "unknown" if name == "holding_margin" else "unbounded"
+    return amount(value, finding.odds[name].unit, down=name == "holding_margin")
+
+
+def most_influential(influence: Mapping[str, float]) -> str:
+    """Return the inputs that matter most, each with its share."""
+    named = [f"{key} {share:.0%}" for key, share in list(influence.items())[:NAMED] if share >= NEGLIGIBLE]
+    return ", ".join(named) or NONE
+
+
+def sentences(search: Search, finding: Finding) -> list[str]:
+    """Return what was tried, how many stops fail, and the highest speed."""
+    confidence = f"{percent(search.confidence)} confidence"
+    refined = f", and {finding.refined:,} more run to refine the worst" if finding.refined else ""
+    found = [
+        f"{finding.samples:,} stops were sampled{refined}.",
+        f"{_share(finding.failing)} fail: at most {_bound(finding.failing)} of all stops, with {confidence}.",
+    ]
+    if flags := [FLAGS[row.status] for row in finding.worst.values() if row.status != "rest"]:
+        which = (
+            f"In {_share(finding.flagged)} the stop"
+            if finding.flagged.count
+            else "But refining found a stop that"
+        )
+        found.append(f"{which} {' or '.join(flags)}, so the worst case is unbounded.")
+    elif not finding.passed and not finding.failing.count:
+        found.append("But refining found a stop that fails.")
+    # No one input explains much of a rare failure, so only their order is given.
+    if causes := [key for key, share in finding.failure_influence.items() if share][:NAMED]:
+        found.append(f"Failing depends most on {', '.join(causes)}.")
+    if search.highest_speed:
+        found.append(_speed(finding.highest_speed))
+    return found
+
+
+def _share(share: Share) -> str:
+    return f"{share.count:,} samples ({100 * share.share:.3g}%)" if share.count else "No samples"
+
+
+def _bound(share: Share) -> str:
+    """Return a share's upper bound in percent, rounded up to three digits."""
+    decimals = max(0, 2 - math.floor(math.log10(100 * share.upper)))
+    return f"{math.ceil(share.upper * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
+
+
+def _speed(speed: float | None) -> str:
+    if speed is None:
+        return "No speed meets the limits: a stop fails even from standstill."
+    if speed == 1:
+        return "The limits are met at the full searched speeds."
+    return f"The highest speed that meets the limits is {speed:.0%} of the searched speeds."
+
+
+def worst_cells(finding: Finding) -> list[list[str]]:
+    """Return for each figure its title, median, 99% quantile's bound, worst value, and that stop's id."""
+    lines = []
+    for name, odds in finding.odds.items():
+        by_level = {each.level: each for each in odds.quantiles}
+        median = figure_amount(finding, name, by_level[0.5].value) if 0.5 in by_level else NONE
+        bound = figure_amount(finding, name, by_level[0.99].bound) if 0.99 in by_level else NONE
+        row = finding.worst.get(name) or next(iter(finding.worst.values()))
+        lines.append([figure_title(name), median, bound, figure_amount(finding, name, odds.worst), row.id])
+    return lines

@@ -8,19 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from ..._common import values
 from ..._common.values import Array
-from ..._model.switches import creeping_torque, holding_torque
-from ..._scenario.scenario import equipped_robot
+from ..._model.switches import following_holding_torque
 from ..._simulate.sweep.job import BRAKE_FIGURES, JOINT_FIGURES
-from ..study.arm import Arm
-from ..study.study import Study
-from .space import brake_key
+from ..study.arm import StudiedArm, static_load
 from .variables import AXES, DRIVEN_ONLY, is_motion
 
 
-def sweepable(study: Study, key: str) -> bool:
+def sweepable(arm: StudiedArm, key: str) -> bool:
     """Return whether stops of category 0 that differ in this input can run in one `sweep`."""
-    by_joint = (each for each, *_ in _by_joint(study))
+    by_joint = (each for each, *_ in _by_joint(arm))
     return (
         is_motion(key)
         or key.startswith(("payload", "reaction_time"))
@@ -29,30 +27,29 @@ def sweepable(study: Study, key: str) -> bool:
     )
 
 
-def _by_joint(study: Study) -> Iterator[tuple[str, str, str, float]]:
+def _by_joint(arm: StudiedArm) -> Iterator[tuple[str, str, str, float]]:
     """Yield the study's key, the argument of `sweep`, the joint, and the factor from one to the other."""
-    for joint in study.model.joints:
-        axis = study._axis(joint)
-        ratio = axis.gear_ratio or 1.0
+    for joint, axis in arm.axes.items():
+        ratio = axis.given.gear_ratio or 1.0
         yield f"joints.{joint}.motor_inertia", "rotor_inertia", joint, ratio**2
         for figure in JOINT_FIGURES:
             yield f"joints.{joint}.{figure}", figure, joint, 1.0
         for figure in BRAKE_FIGURES:
-            geared = axis.motor_brake and figure.endswith("torque")
-            yield f"{brake_key(study, joint)}.{figure}", figure, joint, ratio if geared else 1.0
+            geared = axis.given.motor_brake and figure.endswith("torque")
+            yield f"{axis.brake_key}.{figure}", figure, joint, ratio if geared else 1.0
 
 
 class Batch:
     """The values (N,) in `columns`, by key. What they leave out is as in the arm's study."""
 
-    def __init__(self, arm: Arm, columns: Mapping[str, Array]) -> None:
-        self.arm, self.study, self.columns = arm, arm.study, columns
+    def __init__(self, arm: StudiedArm, columns: Mapping[str, Array]) -> None:
+        self.arm, self.columns = arm, columns
         self.reaction_time = columns.get("reaction_time", arm.study.reaction_time)
 
     def arguments(self) -> dict[str, Any]:
         """Return the keyword arguments of `sweep`, without the start."""
         found: dict[str, Any] = {}
-        for key, argument, joint, factor in _by_joint(self.study):
+        for key, argument, joint, factor in _by_joint(self.arm):
             if key in self.columns:
                 found.setdefault(argument, {})[joint] = factor * self.columns[key]
         if any(key.startswith("payload") for key in self.columns):
@@ -62,38 +59,34 @@ class Batch:
 
     def holding_share(self, q: Array) -> Array:
         """Return (N,) the inverse of the holding margin in the poses (N, n); 0 where no brake is loaded."""
-        given = self.arguments()
-        holding: dict[str, Any] = {
-            j: holding_torque(b) for j, b in self.study._brakes.items() if b.torque is not None
-        }
-        # A stated holding torque has a column of its own whenever the sliding one has.
-        for joint, torque in given.get("torque", {}).items():
-            holding[joint] = creeping_torque(self.study._brakes[joint], torque)
-        margin = self.arm.margin(holding | given.get("holding_torque", {}), self._weight(q))
-        return 1 / margin.clip(1e-9)
+        given, brakes = self.arguments(), self.arm.brakes
+        following = {j: following_holding_torque(brakes[j], x) for j, x in given.get("torque", {}).items()}
+        holding = {**self.arm.holding_torques(), **following, **given.get("holding_torque", {})}
+        margin = self.arm.holding_margin(holding, self._static_load(q))
+        return np.asarray(1 / margin.clip(1e-9))
 
-    def _payload(self) -> tuple[Any, list[Any]]:
-        payload = self.study.payload
+    def _payload(self) -> tuple[float | Array, list[float | Array]]:
+        payload = self.arm.study.payload
         assert payload is not None
         center = [
             self.columns.get(f"payload.center.{a}", x) for a, x in zip(AXES, payload.center, strict=True)
         ]
         return self.columns.get("payload.mass", payload.mass), center
 
-    def _weight(self, q: Array) -> Array:
-        """Return gravity's torques (N, n). They are linear in the payload's mass m and in its moment m c."""
-        study, payload = self.study, self.study.payload
-
-        def torque(**figures: Any) -> Array:
-            model = equipped_robot(replace(study._standing, payload=payload and replace(payload, **figures)))
-            return model.inverse_dynamics(q, 0 * q, 0 * q, gravity=study.gravity, base=study.base)
-
+    def _static_load(self, q: Array) -> Array:
+        """Return what must be held (N, n). It is linear in the payload's mass m and in its moment m c."""
+        at_rest, payload = self.arm.at_rest, self.arm.study.payload
         if payload is None or not any(key.startswith("payload") for key in self.columns):
-            return torque()
+            return static_load(at_rest, q)
+
+        def torque(mass: float, step: Array | float = 0.0) -> Array:
+            center = values.vector(np.add(payload.center, step))
+            return static_load(replace(at_rest, payload=replace(payload, mass=mass, center=center)), q)
+
         mass, center = self._payload()
-        bare, unit = torque(mass=0.0), torque(mass=1.0)
+        bare, unit = torque(0.0), torque(1.0)
         each_kg = unit - bare
         for axis, step, own, stated in zip(AXES, np.eye(3), center, payload.center, strict=True):
             if f"payload.center.{axis}" in self.columns:
-                each_kg += (own - stated)[:, None] * (torque(mass=1.0, center=payload.center + step) - unit)
-        return bare + np.reshape(mass, (-1, 1)) * each_kg
+                each_kg += np.reshape(own - stated, (-1, 1)) * (torque(1.0, step) - unit)
+        return np.asarray(bare + np.reshape(mass, (-1, 1)) * each_kg)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
@@ -14,15 +15,16 @@ import numpy as np
 
 from ..._common.cache import source_hash
 from ..._common.errors import InputError
-from ..._common.files import MEGABYTE, PathLike, read_text, replacing, write_text
+from ..._common.files import MEGABYTE, PathLike, read_text, replacing, require_writable, write_text
 from ..._model.model import robot_of
-from ..study.inputs import content
-from ..study.study import Study
+from ..study.keys import StudyKeys, content
 from .sampling import Arrays
 
 VERSION = 1
 # The keys of a study on which no searched stop depends.
 UNUSED = ("description", "sources", "table", "program")
+
+_log = logging.getLogger(__name__)
 
 
 def _digest(text: str) -> str:
@@ -34,7 +36,7 @@ def software() -> str:
     return _digest(source_hash() + version("scipy"))
 
 
-def fingerprint(study: Study) -> dict[str, str]:
+def fingerprint(study: StudyKeys) -> dict[str, str]:
     """Return a hash of each thing on which a search depends, by its name."""
     given = {key: each for key, each in content(study, defaults=True).items() if key not in UNUSED}
     # Shapes are left out: they hold paths, and a search does not use them.
@@ -45,15 +47,15 @@ def fingerprint(study: Study) -> dict[str, str]:
 class Checkpoint:
     """The folder of one study's chunks. It refuses to take over from a search with other inputs."""
 
-    def __init__(self, folder: PathLike, study: Study) -> None:
-        self.folder, inputs = Path(folder), fingerprint(study)
+    def __init__(self, folder: PathLike, study: StudyKeys) -> None:
+        self.folder, self.inputs = Path(folder), fingerprint(study)
         self.index = self.folder / "checkpoint.json"
         # Chunks bear their inputs' hash too, so that another search's are never taken for these.
-        self.suffix = f".{_digest(json.dumps(inputs))[:16]}.npz"
+        self.suffix = f".{_digest(json.dumps(self.inputs))[:16]}.npz"
+        require_writable(self.folder, self.index.name)
         if self.index.exists():
-            self._require(inputs)
-        else:
-            write_text(self.index, json.dumps({"version": VERSION, "inputs": inputs}, indent=1) + "\n")
+            self._require(self.inputs)
+        _log.info("The checkpoint %s holds %d finished chunks", self.folder, len(self.names()))
 
     def names(self) -> set[str]:
         """Return the names of the chunks that are saved."""
@@ -68,7 +70,9 @@ class Checkpoint:
             return None
 
     def save(self, name: str, chunk: Arrays) -> None:
-        """Save a chunk, whole or not at all."""
+        """Save a chunk, whole or not at all. Until the first, the folder is not bound to these inputs."""
+        if not self.index.exists():
+            write_text(self.index, json.dumps({"version": VERSION, "inputs": self.inputs}, indent=1) + "\n")
         with replacing(self.folder / (name + self.suffix)) as scratch:
             np.savez(scratch, **chunk)  # type: ignore[arg-type]
 

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..._common.files import PathLike
 from ..._common.values import Array
 from ..cell.separation import protective
 from ..checks import Check, row_figure
 from ..stops.rows import Row, run_stops
-from ..study.study import Study
-from . import odds
 from .checkpoint import Checkpoint
 from .running import Runner, connected
 from .sampling import Sample, sample_count
 from .space import Space
+from .statistics import Quantile, Share, influences, quantiles, share
 from .survey import highest_speed, survey
 from .trials import STATUSES, Figure, Trials
 from .variables import searched_categories
 
 CURVE_POINTS = 200
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +31,19 @@ class Odds:
     """How one figure is spread over the sampled stops. None is unbounded, or for a margin, unknown.
 
     Attributes:
-        worst: The worst found. `sampled` is the worst before refining.
+        unit: The figure's SI unit.
+        worst: The worst found.
+        sampled: The worst before refining.
+        quantiles: Those that the sample is large enough to bound.
         influence: By input: the share of the figure's variance that it explains alone, among stops that end.
     """
 
     unit: str
     worst: float | None
     sampled: float | None
-    quantiles: Sequence[odds.Quantile]
+    quantiles: Sequence[Quantile]
     influence: Mapping[str, float]
-    _curve: Array = field(repr=False)  # (2, K): values, and the share of stops that are at least as bad
+    _tail: Array = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +51,9 @@ class Finding:
     """What a search found in one category.
 
     Attributes:
-        samples: How many stops were sampled. Refining the worst took `refined` more.
+        category: The stop category.
+        samples: How many stops were sampled.
+        refined: How many more were run to refine the worst.
         compiled: Whether they ran in code compiled for the robot.
         worst: By figure, the worst stop found. If there are flagged ones: by status, one of those.
         inputs: By the id of each of those rows, its value of every input of the search.
@@ -66,24 +72,26 @@ class Finding:
     compiled: bool
     worst: Mapping[str, Row]
     inputs: Mapping[str, Mapping[str, float]]
-    flagged: odds.Share
-    failing: odds.Share
+    flagged: Share
+    failing: Share
     odds: Mapping[str, Odds]
     failure_influence: Mapping[str, float]
     passed: bool
     highest_speed: float | None
 
 
-def search(study: Study, *, scheduler: str | None, checkpoint: PathLike | None, show: bool) -> list[Finding]:
-    """Search each category. With a `checkpoint` folder, go on from what it holds, and empty it at the end."""
-    space = Space(study)
+def search(
+    space: Space, *, scheduler: str | None, checkpoint: Checkpoint | None, show: bool
+) -> list[Finding]:
+    """Search each category, going on from what the `checkpoint` holds."""
     with connected(scheduler, show=show) as client:
-        saved = None if checkpoint is None else Checkpoint(checkpoint, study)
-        runner = Runner(client, saved, show)
-        found = [_finding(runner, Trials(space, category)) for category in searched_categories(study)]
-    if saved:
-        saved.clear()
-    return found
+        runner = Runner(client, checkpoint, show)
+        return [_finding(runner, Trials(space, each)) for each in searched_categories(space.arm.study)]
+
+
+def tail_of(odds: Odds) -> Array:
+    """Return (2, K) values of a figure, and the share of the sampled stops that are at least as bad."""
+    return odds._tail  # noqa: SLF001
 
 
 def worst_rows(findings: Sequence[Finding]) -> list[Row]:
@@ -102,7 +110,9 @@ def with_search(checks: Sequence[Check], findings: Sequence[Finding]) -> list[Ch
 
 
 def _finding(runner: Runner, trials: Trials) -> Finding:
-    search, count = trials.study.search, sample_count(trials)
+    search, count = trials.space.search, sample_count(trials)
+    path = "in compiled code" if trials.compiled else "one by one"
+    _log.info("Searching category %d with %d samples, %s", trials.category, count, path)
     found = survey(runner, trials, count)
     sample, speed = found.sample, None
     if search.highest_speed:
@@ -113,7 +123,7 @@ def _finding(runner: Runner, trials: Trials) -> Finding:
     stops = [replace(stop, id=f"c{trials.category}-search-{name}") for name, stop in named]
     values = trials.space.columns(points)
     keys = [each.key for each in trials.space.variables]
-    failing = odds.share(sample.failures, count, search.confidence)
+    failing = share(sample.failures, count, search.confidence)
     rows = dict(zip(found.worst, run_stops(trials.arm, stops), strict=True))
     variance = failing.share * (1 - failing.share)
     return Finding(
@@ -123,12 +133,12 @@ def _finding(runner: Runner, trials: Trials) -> Finding:
         compiled=trials.compiled,
         worst=rows,
         inputs={stop.id: {key: float(values[key][k]) for key in keys} for k, stop in enumerate(stops)},
-        flagged=odds.share(count - int(sample.statuses[STATUSES.index("rest")]), count, search.confidence),
+        flagged=share(count - int(sample.statuses[STATUSES.index("rest")]), count, search.confidence),
         failing=failing,
         odds={
             each.name: _odds(trials, sample, k, rows.get(each.name)) for k, each in enumerate(trials.reported)
         },
-        failure_influence=_ranked(trials, odds.influences(sample.counts[1], sample.sums[-1], variance)),
+        failure_influence=_ranked(trials, influences(sample.counts[1], sample.sums[-1], variance)),
         passed=not found.failing,
         highest_speed=speed,
     )
@@ -154,10 +164,10 @@ def _odds(trials: Trials, sample: Sample, k: int, worst: Row | None) -> Odds:
         sampled=shown(float(ordered[-1])),
         quantiles=[
             replace(each, value=shown(each.value), best=shown(each.best), bound=shown(each.bound))
-            for each in odds.quantiles(ordered, trials.study.search.confidence)
+            for each in quantiles(ordered, trials.space.search.confidence)
         ],
-        influence=_ranked(trials, odds.influences(sample.counts[0], sample.sums[k], variance)),
-        _curve=np.array([1 / curve[0], curve[1]]) if figure.inverted else curve,
+        influence=_ranked(trials, influences(sample.counts[0], sample.sums[k], variance)),
+        _tail=np.array([1 / curve[0], curve[1]]) if figure.inverted else curve,
     )
 
 

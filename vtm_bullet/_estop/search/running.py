@@ -12,7 +12,7 @@ from typing import Any
 
 import loky
 
-from ..._common.errors import FieldError, InputError, SimulationError
+from ..._common.errors import FieldError, InputError, SimulationError, missing_extra
 from ..._common.progress import waiting
 from ..._simulate.sweep.workers import core_count, in_order
 from .checkpoint import Checkpoint, software
@@ -21,6 +21,8 @@ from .trials import Trials
 
 Task = Callable[[], Arrays]
 CONNECT_TIMEOUT = 10  # s
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,20 @@ class Runner:
 
     def results(self, trials: Trials, tasks: Mapping[str, Task]) -> Iterator[Arrays]:
         """Yield each task's result, in order. Its name must tell it from every other task of the search."""
-        prefix = f"c{trials.category}-s{round(100 * trials.speed)}-"
+        tasks = {
+            f"c{trials.category}-s{round(100 * trials.speed)}-{name}": task for name, task in tasks.items()
+        }
         saved = self.checkpoint.names() if self.checkpoint else set()
-        missing = [task for name, task in tasks.items() if prefix + name not in saved]
+        missing = [task for name, task in tasks.items() if name not in saved]
         with self._pool(trials) as (pool, workers):
+            _log.info("Running %d tasks on a %s of %d", len(missing), type(pool).__name__, workers)
             fresh = in_order(pool, partial(_run, software()), missing, workers)
             for name, task in tasks.items():
-                result = (
-                    self.checkpoint.load(prefix + name)
-                    if self.checkpoint and prefix + name in saved
-                    else None
-                )
+                result = self.checkpoint.load(name) if self.checkpoint and name in saved else None
                 if result is None:
-                    result = task() if prefix + name in saved else next(fresh)
+                    result = task() if name in saved else next(fresh)
                     if self.checkpoint:
-                        self.checkpoint.save(prefix + name, result)
+                        self.checkpoint.save(name, result)
                 yield result
 
     @contextmanager
@@ -86,7 +87,7 @@ def connected(scheduler: str | None, *, show: bool) -> Iterator[Any]:
         import distributed
         from distributed.client import FutureCancelledError
     except ImportError:
-        raise InputError('A scheduler needs Dask. Install it with: pip install ".[cluster]"') from None
+        raise missing_extra("cluster", "A scheduler needs Dask") from None
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -48,7 +48,7 @@ class Sample:
 
 def sample_count(trials: Trials) -> int:
     """Return how many stops the study wants sampled."""
-    search = trials.study.search
+    search = trials.space.search
     return (search.driven_samples if trials.category else search.samples) or SAMPLES[trials.compiled]
 
 
@@ -61,7 +61,7 @@ def chunk_sizes(trials: Trials, count: int) -> list[int]:
 def run_chunk(trials: Trials, number: int, size: int) -> Arrays:
     """Return one chunk's share of a `Sample`. It depends on nothing but the arguments."""
     free = trials.space.free
-    sobol = scipy.stats.qmc.Sobol(len(free), rng=np.random.default_rng([trials.study.search.seed, number]))
+    sobol = scipy.stats.qmc.Sobol(len(free), rng=np.random.default_rng([trials.space.search.seed, number]))
     u = sobol.random_base2((size - 1).bit_length())[:size]
     points = np.column_stack([each.place(column) for each, column in zip(free, u.T, strict=True)])
     outcomes = trials.run(points)

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
 from ..._common.errors import FieldError
 from ..._common.values import Array
-from ..._model.start import joint_values, require_within_limits
-from ..._scenario.scenario import equipped_robot
+from ..._model.start import require_within_limits
+from ..._model.switches import creeping_torque, following_holding_torque
+from ..study.arm import StudiedArm, geared
 from ..study.inputs import covers
+from ..study.sections import Search
 from .variables import AXES, VECTORS, is_motion, searched_categories, variables
-
-if TYPE_CHECKING:
-    from ..study.study import Study
 
 Columns = dict[str, Array]
 
@@ -30,13 +26,13 @@ class Space:
     could stop it in time, so it is `unbounded`: the changes in `lifted` let it run on, and the stop counts in full.
     """
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
-        self.variables = variables(study)
+    def __init__(self, arm: StudiedArm, search: Search) -> None:
+        self.arm, self.search = arm, search
+        self.variables = variables(arm.study)
         self.free = [each for each in self.variables if each.low < each.high]
-        named = [j for j in study._driven if any(covers(p, f"position.{j}") for p in study.search.vary)]
-        limited = [j for j in equipped_robot(study._standing).movable if min(-j.lower, j.upper) < FAR]
-        self.unbounded = [j.name for j in limited if j.name in study._driven and j.name not in named]
+        named = [j for j in arm.driven if any(covers(p, f"position.{j}") for p in search.vary)]
+        limited = [j for j in arm.robot.movable if min(-j.lower, j.upper) < FAR]
+        self.unbounded = [j.name for j in limited if j.name in arm.driven and j.name not in named]
         self.lifted = {
             f"joints.{j.name}.limits": (-FAR, FAR)
             for j in limited
@@ -48,54 +44,42 @@ class Space:
         found = {each.key: np.full(len(points), each.low) for each in self.variables}
         for each, x in zip(self.free, points.T, strict=True):
             found[each.key] = (1 - x) * each.low + x * each.high
-        for joint in self.study._driven:
+        for joint in self.arm.driven:
             found[f"velocity.{joint}"] *= speed
         return found | self._holding_torques(found)
 
-    def changes(self, columns: Columns, k: int) -> dict[str, Any]:
+    def changes(self, columns: Columns, k: int) -> dict[str, object]:
         """Return stop k's inputs other than its motion, as `Study.with_values` takes them."""
-        study = self.study
-        found: dict[str, Any] = {key: float(x[k]) for key, x in columns.items() if not is_motion(key)}
+        study = self.arm.study
+        found: dict[str, object] = {key: float(x[k]) for key, x in columns.items() if not is_motion(key)}
         stated = (study.gravity, study.tool_point, study.payload.center if study.payload else None)
         for key, vector in zip(VECTORS, stated, strict=True):
             if vector and any(f"{key}.{axis}" in found for axis in AXES):
                 found[key] = [found.pop(f"{key}.{axis}", x) for axis, x in zip(AXES, vector, strict=True)]
         if "payload.mass" in found and study.payload and study.payload.mass:
-            share = found["payload.mass"] / study.payload.mass
+            share = float(columns["payload.mass"][k]) / study.payload.mass
             found["payload.inertia"] = (share * np.array(study.payload.inertia)).tolist()
         return found | self.lifted
 
     def _holding_torques(self, columns: Columns) -> Columns:
         """Return stated holding torques: unless varied they follow the sliding one, and are never below it."""
         found = {}
-        for joint, axis in self.study.joints.items():
-            key, brake = brake_key(self.study, joint), axis.motor_brake or axis.brake
-            if brake is None or brake.holding_torque is None:
+        for joint, axis in self.arm.axes.items():
+            key, data = axis.brake_key, axis.given.motor_brake or axis.given.brake
+            if data is None or data.torque is None or data.holding_torque is None:
                 continue
             if f"{key}.torque" in columns or f"{key}.holding_torque" in columns:
-                torque = columns.get(f"{key}.torque", brake.torque)
-                following = brake.holding_torque * (torque / brake.torque if brake.torque else 1.0)
+                brake, torque = geared(data, joint), np.asarray(columns.get(f"{key}.torque", data.torque))
+                holding = columns.get(f"{key}.holding_torque", following_holding_torque(brake, torque))
                 # The margin keeps rounding in the gear ratio from putting it below.
-                least = torque * (brake.speed_curve[0][1] if brake.speed_curve else 1.0) * (1 + 1e-15)
-                holding = columns.get(f"{key}.holding_torque", following)
+                least = creeping_torque(brake, torque) * (1 + 1e-15)
                 found[f"{key}.holding_torque"] = np.maximum(holding, least)
         return found
 
 
-def brake_key(study: Study, joint: str) -> str:
-    """Return the key under which a joint's brake is given."""
-    return f"joints.{joint}.{'motor_brake' if study._axis(joint).motor_brake else 'brake'}"
-
-
-def variant(study: Study, changes: Mapping[str, Any]) -> Study:
-    """Return the study's arm with other values, without the parts that only choose which stops to try."""
-    bare: dict[str, Any] = {"table": False, "program": None, "search": {}, "limits": {}, "sources": {}}
-    return study.with_values({**bare, **changes})
-
-
-def check_search(study: Study) -> None:
+def check_search(arm: StudiedArm, search: Search) -> None:
     """Refuse a search that names what the study lacks, or whose ranges hold values that cannot be."""
-    searched = searched_categories(study)
+    study, searched = arm.study, searched_categories(arm.study)
     if extra := sorted(set(searched) - set(study.categories)):
         problem = f"holds {extra[0]}, which is not among the study's categories. Add it there."
         raise FieldError(("search", "categories"), problem)
@@ -105,12 +89,12 @@ def check_search(study: Study) -> None:
         )
         raise FieldError(("search", "categories"), problem)
     for key, used in (("samples", 0 in searched), ("driven_samples", max(searched) > 0)):
-        if getattr(study.search, key) is not None and not used:
+        if getattr(search, key) is not None and not used:
             problem = "is for a category that is not searched: samples is for 0, driven_samples for 1 and 2."
             raise FieldError(("search", key), problem)
-    if not study.search.vary:
+    if not search.vary:
         return
-    space = Space(study)
+    space = Space(arm, search)
     if not space.free:
         raise FieldError(
             ("search", "vary"), "fixes every input, so there is nothing to search. Give a range."
@@ -120,15 +104,13 @@ def check_search(study: Study) -> None:
 
 
 def _check_corner(space: Space, columns: Columns) -> None:
-    study, model = space.study, equipped_robot(space.study._standing)
-    pose = dict(zip(model.joint_names, study._standing.q.tolist(), strict=True))
-    leaders = {j.name: pose[j.name] for j in model.movable if not j.mimic}
-    leaders |= {name: float(columns[f"position.{name}"][0]) for name in study._driven}
+    arm = space.arm
+    q = arm.poses(np.array([columns[f"position.{name}"][0] for name in arm.driven]))
     try:
-        require_within_limits(model, joint_values(model, leaders, "q"))
-        variant(study, space.changes(columns, 0))
+        require_within_limits(arm.robot, q)
+        arm.with_values(space.changes(columns, 0))
     except FieldError as error:
         key = ".".join(map(str, error.path))
         key = f"position.{error.path[1]}" if error.path[0] == "q" else key
-        naming = [pattern for pattern in study.search.vary if covers(pattern, key)]
+        naming = [pattern for pattern in space.search.vary if covers(pattern, key)]
         raise FieldError(("search", "vary", *naming[-1:]), f"goes too far: {key} {error.problem}") from None

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,16 +13,16 @@ from ..._common.values import Array
 from ..._model.model import model_of, robot_of
 from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario, equipped_robot
-from ..._simulate.sweep.fast import runner as fast
+from ..._simulate.sweep.fast.coverage import is_modelled
 from ..._simulate.sweep.sweep import Stops, sweep
+from ..._simulate.sweep.tool import tool_points
 from ..cell.separation import minimum_distance
 from ..checks import rules
 from ..stops.ramp import with_ramps
 from ..stops.rows import FLAGS
-from ..stops.stop import Steady, Stop, longest_ramp, scenario_of
-from ..study.arm import Arm
+from ..stops.stop import Steady, Stop, longest_ramp, power_cut, scenario_of
+from ..study.arm import StudiedArm
 from .batches import Batch, sweepable
-from .chords import path_length
 from .space import FAR, Space
 
 STATUSES = ("rest", *FLAGS)
@@ -61,59 +59,29 @@ class Trials:
     """The stops of one category, with every velocity scaled by `speed`. Threads may share it."""
 
     def __init__(self, space: Space, category: int, speed: float = 1.0) -> None:
-        self.space, self.study, self.category, self.speed = space, space.study, category, speed
-        self.arm = Arm(self.study).with_values(space.lifted)
-        # The inputs that `sweep` cannot vary from stop to stop.
-        self.awkward = [each.key for each in space.variables if not sweepable(self.study, each.key)]
-        self.batched = category == 0 and not self.awkward
-        self.compiled = self.batched and fast.models(self.power_cut)
+        self.space, self.study, self.category, self.speed = space, space.arm.study, category, speed
+        self.arm = space.arm.with_values(space.lifted)
+        self.power_cut = _without_grippers(self.arm, power_cut(self.arm))
+        self.batched = category == 0 and all(sweepable(space.arm, each.key) for each in space.variables)
+        self.compiled = self.batched and is_modelled(self.power_cut)
         self.reported = _figures(space)
         # The share of the way to a joint limit that a stop takes. Climbing it leads to stops that meet one.
         limited = [j.name for j in equipped_robot(self.power_cut).movable if min(-j.lower, j.upper) < FAR]
         rooms = [f"room.{name}" for name in limited] if self.compiled else ["room"] * bool(limited)
         self.figures = [*self.reported, *(Figure(name, "") for name in rooms)]
 
-    @cached_property
-    def power_cut(self) -> Scenario:
-        """Category 0 from the instant at which the drives lose power."""
-        study = self.arm.study
-        # Compiled code takes neither a mimic joint nor a start on a limit, and a rigid gripper often has both.
-        # As it never moves, each of its joints may as well be free of them, and locked.
-        still = [
-            name for name, row in zip(study.model.joints, self.arm.coupling, strict=True) if not row.any()
-        ]
-        links = tuple(
-            replace(link, joint=replace(link.joint, mimic=None, lower=-math.inf, upper=math.inf))
-            if link.joint and link.joint.name in still
-            else link
-            for link in robot_of(study.model).links
-        )
-        switches = study._brakes | {name: Brake(name, engaged=True) for name in still}
-        return replace(
-            study._standing,
-            model=model_of(replace(robot_of(study.model), links=links)),
-            switches=switches,
-            commands=[(0.0, "engage", name) for name in study._brakes if name not in still],
-        )
-
     def stops(self, points: Array) -> list[Stop]:
         """Return the stops at the points (N, d) as ordinary ones, without ids."""
         columns = self.space.columns(points, self.speed)
         stops = [
-            Stop(
-                id="",
-                category=self.category,
-                motion=Steady(q, v),
-                load=1.0,
-                changes=self.space.changes(columns, k),
-            )
+            Stop(category=self.category, motion=Steady(q, v), changes=self.space.changes(columns, k))
             for k, (q, v) in enumerate(zip(*self._motion(columns), strict=True))
         ]
         return self._with_ramps(stops) if self.category else stops
 
     def _with_ramps(self, stops: list[Stop]) -> list[Stop]:
         """Ramps are slow to find one by one, so stops that differ only in motion and brakes find them together."""
-        groups: dict[str, tuple[dict[str, Any], list[Stop]]] = {}
+        groups: dict[str, tuple[dict[str, object], list[Stop]]] = {}
         for stop in stops:
             changes = {key: x for key, x in stop.changes.items() if not key.endswith(BRAKES_ONLY)}
             groups.setdefault(repr(changes), (changes, []))[1].append(stop)
@@ -139,26 +107,26 @@ class Trials:
             found = np.vstack([found for _, found in each])
         found[status > 0] = np.inf
         fails = (status > 0) | (found > [each.limit or np.inf for each in self.figures]).any(axis=1)
-        if self.study.limits.separation is not None:
+        if self.study.separation and self.study.limits.separation is not None:
             fails |= minimum_distance(self.study.separation, found[:, 1])[1] > self.study.limits.separation
         return Outcomes(status, found, fails)
 
     def _motion(self, columns: Mapping[str, Array]) -> tuple[Array, Array]:
         """Return poses and speeds (N, n) at the stop signal."""
-        driven = self.study._driven
-        speeds = np.column_stack([columns[f"velocity.{name}"] for name in driven])
-        q = np.tile(self.study._standing.q, (len(speeds), 1))
-        q[:, self.arm.driven] = np.column_stack([columns[f"position.{name}"] for name in driven])
-        return self.arm.coupled(q), speeds @ self.arm.coupling.T
+        q, v = (
+            np.column_stack([columns[f"{kind}.{name}"] for name in self.arm.driven])
+            for kind in ("position", "velocity")
+        )
+        return self.arm.poses(q), v @ self.arm.coupling.T
 
     def _together(self, points: Array) -> tuple[NDArray[np.int8], Array]:
         """Run category 0. Until the power is cut the speeds are constant, so that part needs no dynamics."""
         study, columns = self.study, self.space.columns(points, self.speed)
         batch = Batch(self.arm, columns)
         q, v = self._motion(columns)
-        reaction = columns.get("reaction_time", np.full(len(q), study.reaction_time))
+        reaction = np.broadcast_to(batch.reaction_time, len(q))
         cut = q + v * reaction[:, None]
-        beyond = (cut != cut.clip(*self.arm.model.limits.T)).any(axis=1) & (cut != q).any(axis=1)
+        beyond = (cut != cut.clip(*self.arm.robot.limits.T)).any(axis=1) & (cut != q).any(axis=1)
         cut[beyond], v[beyond] = q[beyond], 0.0
         ran = sweep(
             self.power_cut,
@@ -173,10 +141,8 @@ class Trials:
         status = _statuses(ran)
         status[(status == 0) & (time > study.duration)] = STATUSES.index("moving")
         status[beyond] = STATUSES.index("limit")
-        longest = next(
-            (x.high for x in self.space.variables if x.key == "reaction_time"), study.reaction_time
-        )
-        travel = path_length(study, q, cut, self._pairs(longest)) + ran.tool_travel
+        longest = {x.key: x.high for x in self.space.variables}.get("reaction_time", study.reaction_time)
+        travel = _path_length(self.arm, q, cut, self._pairs(longest)) + ran.tool_travel
         return status, self._measure(batch, q, v, ran, time, travel)
 
     def _alone(self, stop: Stop) -> tuple[NDArray[np.int8], Array]:
@@ -185,28 +151,29 @@ class Trials:
             return np.array([STATUSES.index("overload")], np.int8), np.zeros((1, len(self.figures)))
         ran = sweep([scenario_of(arm, replace(stop, changes={}))], workers=1, progress=False)
         q, v, _ = stop.motion.at(np.zeros(1))
-        return _statuses(ran), self._measure(Batch(arm, {}), q, v, ran, ran.stop_time, ran.tool_travel)
+        time, travel = ran.stop_time.astype(float), ran.tool_travel.astype(float)
+        return _statuses(ran), self._measure(Batch(arm, {}), q, v, ran, time, travel)
 
-    def _measure(self, batch: Batch, q: Array, v: Array, ran: Stops, time: Any, travel: Any) -> Array:
+    def _measure(self, batch: Batch, q: Array, v: Array, ran: Stops, time: Array, travel: Array) -> Array:
         """Return the figures (N, F) of stops that start at `q`, `v`, and whose tool goes `travel` in `time`."""
         study = self.study
         end = np.where(np.isnan(ran.position), q, ran.position)
-        room = np.where(end > q, *self.arm.model.limits.T[::-1]) - q
+        room = np.where(end > q, *self.arm.robot.limits.T[::-1]) - q
         taken = np.divide(end - q, room, out=np.zeros_like(q), where=room != 0)
         found = {
             "distance": travel,
             "time": time,
             "room": taken.max(axis=1),
             **{f"room.{name}": each for name, each in zip(ran.joints, taken.T, strict=True)},
-            **{f"brake_energy.{name}": ran.absorbed[name] for name in study._brakes},
+            **{f"brake_energy.{name}": ran.absorbed[name] for name in self.arm.brakes},
         }
-        if study._brakes:
-            found["brake_energy"] = np.max([ran.absorbed[name] for name in study._brakes], axis=0)
+        if self.arm.brakes:
+            found["brake_energy"] = np.max([ran.absorbed[name] for name in self.arm.brakes], axis=0)
         if study.limits.holding_margin is not None:
             found["holding_margin"] = np.maximum(batch.holding_share(q), batch.holding_share(end))
         if given := study.separation:
-            before = path_length(
-                batch.study, q - v * given.detection_time, q, self._pairs(given.detection_time)
+            before = _path_length(
+                batch.arm, q - v * given.detection_time, q, self._pairs(given.detection_time)
             )
             walk = given.approach_speed * (given.detection_time + np.maximum(time, batch.reaction_time))
             margins = given.intrusion + given.person_uncertainty + given.robot_uncertainty
@@ -219,15 +186,36 @@ class Trials:
         return min(max(1, math.ceil(time * sum(speeds) / (2 * CHORD))), MOST_PAIRS)
 
 
+def _without_grippers(arm: StudiedArm, scenario: Scenario) -> Scenario:
+    """Return the scenario with each joint that never moves locked, and free of its leader and its limits.
+
+    Compiled code takes neither a mimic joint nor a start on a limit, and a rigid gripper often has both.
+    """
+    robot = robot_of(scenario.model)
+    still = [name for name, row in zip(robot.joint_names, arm.coupling, strict=True) if not row.any()]
+    links = tuple(
+        replace(link, joint=replace(link.joint, mimic=None, lower=-math.inf, upper=math.inf))
+        if link.joint and link.joint.name in still
+        else link
+        for link in robot.links
+    )
+    return replace(
+        scenario,
+        model=model_of(replace(robot, links=links)),
+        switches={**scenario.switches, **{name: Brake(name, engaged=True) for name in still}},
+        commands=[command for command in scenario.commands if command.switch not in still],
+    )
+
+
 def _statuses(ran: Stops) -> NDArray[np.int8]:
-    return (ran.status[:, None] == np.array(STATUSES)).argmax(axis=1).astype(np.int8)
+    return np.asarray((ran.status[:, None] == np.array(STATUSES)).argmax(axis=1).astype(np.int8))
 
 
 def _figures(space: Space) -> list[Figure]:
     """Return distance, time, brake energy, and whatever else the study limits or asks for."""
-    study = space.study
+    study = space.arm.study
     found = {"distance": Figure("distance", "m"), "time": Figure("time", "s")}
-    if study._brakes:
+    if space.arm.brakes:
         found["brake_energy"] = Figure("brake_energy", "J")
     for rule in rules(study):
         if rule.name != "clearance" and not rule.implied:
@@ -236,3 +224,14 @@ def _figures(space: Space) -> list[Figure]:
     if study.separation:
         found["separation"] = Figure("separation", "m", study.limits.separation)
     return list(found.values())
+
+
+def _path_length(arm: StudiedArm, start: Array, end: Array, pairs: int) -> Array:
+    """Return the length (N,) of the tool's path from the poses `start` to `end` (N, n), from 2 · `pairs` chords.
+
+    Chords fall short by a share that goes with their length squared, so  L = (4 L_fine − L_coarse) / 3.
+    """
+    shares = np.linspace(0, 1, 2 * pairs + 1)
+    tool = np.array([tool_points(arm.at_rest, start + u * (end - start)) for u in shares])
+    fine, coarse = (np.linalg.norm(np.diff(each, axis=0), axis=1).sum(axis=0) for each in (tool, tool[::2]))
+    return np.asarray((4 * fine - coarse) / 3)

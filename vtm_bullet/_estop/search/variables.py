@@ -5,20 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._common.errors import FieldError, choices
 from ..._common.values import Array
 from ..._formats import units
-from ..._model.model import robot_of
-from ..._scenario.scenario import equipped_robot
+from ..study.arm import StudiedArm
 from ..study.inputs import covers, inputs
-from ..study.search import PARAMETERS, Amount, Spread
-
-if TYPE_CHECKING:
-    from ..study.study import Study
+from ..study.keys import StudyKeys
+from ..study.sections import PARAMETERS, Amount, Spread
 
 AXES = ("x", "y", "z")
 VECTORS = ("gravity", "tool_point", "payload.center")
@@ -54,7 +50,9 @@ class Variable:
             mean, ends = math.log(mean) - deviation**2 / 2, np.log(ends.clip(np.finfo(float).tiny))
         first, last = ndtr((ends - mean) / deviation)
         x = mean + deviation * ndtri(first + u * (last - first))
-        return (((np.exp(x) if logarithmic else x) - self.low) / (self.high - self.low)).clip(0, 1)
+        return np.asarray(
+            (((np.exp(x) if logarithmic else x) - self.low) / (self.high - self.low)).clip(0, 1)
+        )
 
 
 @dataclass(frozen=True)
@@ -86,18 +84,18 @@ class _Target:
         return offset * self.middle + value * self.full if share else value / self.gear
 
 
-def searched_categories(study: Study) -> tuple[int, ...]:
+def searched_categories(study: StudyKeys) -> tuple[int, ...]:
     """Return the stop categories that a study's search tries."""
-    return tuple(study.search.categories or study.categories)
+    return tuple((study.search and study.search.categories) or study.categories)
 
 
-def variables(study: Study) -> list[Variable]:
+def variables(study: StudyKeys) -> list[Variable]:
     """Return the pose and speed of every driven joint, then the other inputs that `search.vary` names."""
-    targets = dict(_targets(study))
+    targets, vary = dict(_targets(StudiedArm(study))), study.search.vary if study.search else {}
     found: dict[str, Variable] = {}
     # A whole key overrides a pattern, and a later pattern an earlier one.
-    for pattern in sorted(study.search.vary, key=targets.__contains__):
-        given = study.search.vary[pattern]
+    for pattern in sorted(vary, key=targets.__contains__):
+        given = vary[pattern]
         try:
             named = [_variable(each, given) for key, each in targets.items() if covers(pattern, key)]
             if not named:
@@ -123,7 +121,7 @@ def is_motion(key: str) -> bool:
     return key.startswith(("position.", "velocity."))
 
 
-def _variable(target: _Target, given: Any) -> Variable:
+def _variable(target: _Target, given: Spread | Amount) -> Variable:
     if not isinstance(given, Spread):
         value = target.read(given)
         return Variable(key=target.key, unit=target.unit, low=value, high=value)
@@ -144,9 +142,9 @@ def _variable(target: _Target, given: Any) -> Variable:
     return replace(variable, distribution=given.distribution, parameters=parameters)
 
 
-def _targets(study: Study) -> Iterator[tuple[str, _Target]]:
+def _targets(arm: StudiedArm) -> Iterator[tuple[str, _Target]]:
     """Yield all that may vary, by the key that names it."""
-    joints = [joint for joint in equipped_robot(study._standing).movable if joint.name in study._driven]
+    study, joints = arm.study, [arm.robot.joint(name) for name in arm.driven]
     unit = {joint.name: "m" if joint.kind == "prismatic" else "rad" for joint in joints}
     for joint in joints:
         half = (joint.upper - joint.lower) / 2
@@ -155,27 +153,29 @@ def _targets(study: Study) -> Iterator[tuple[str, _Target]]:
             half = math.pi
         yield (key := f"position.{joint.name}"), _Target(key, unit[joint.name], half, middle)
     for name in unit:
-        yield (key := f"velocity.{name}"), _Target(key, f"{unit[name]}/s", study._speed(name))
+        yield (key := f"velocity.{name}"), _Target(key, f"{unit[name]}/s", arm.axes[name].speed)
     unused = (".speed", *(() if max(searched_categories(study)) else DRIVEN_ONLY))
     for each in inputs(study):
         if each.key in VECTORS:
             for axis, value in zip(AXES, each.value, strict=True):
                 yield (key := f"{each.key}.{axis}"), _Target(key, each.unit, value)
         elif isinstance(each.value, float) and each.key.startswith(SCALARS) and not each.key.endswith(unused):
-            yield from _aliases(study, _Target(each.key, each.unit, each.value))
+            yield from _aliases(arm, _Target(each.key, each.unit, each.value))
 
 
-def _aliases(study: Study, target: _Target) -> Iterator[tuple[str, _Target]]:
+def _aliases(arm: StudiedArm, target: _Target) -> Iterator[tuple[str, _Target]]:
     """Yield a figure at the motor under its key at the joint too, so that `joints.*.brake` misses no brake."""
     yield target.key, target
-    for joint, axis in study.joints.items():
+    for joint, axis in arm.axes.items():
         name = target.key.removeprefix(f"joints.{joint}.")
-        linear = robot_of(study.model).joint(joint).kind == "prismatic"
         if name == "motor_inertia":
             alias, power = "rotor_inertia", 2
         elif name.startswith("motor_brake."):
             alias, power = name.removeprefix("motor_"), int(name.endswith("torque"))
         else:
             continue
-        unit = {"Nm": "N", "kg m^2": "kg"}.get(target.unit, target.unit) if linear else target.unit
-        yield f"joints.{joint}.{alias}", replace(target, gear=axis.gear_ratio**power, written=unit)
+        unit = {"Nm": "N", "kg m^2": "kg"}.get(target.unit, target.unit) if axis.prismatic else target.unit
+        yield (
+            f"joints.{joint}.{alias}",
+            replace(target, gear=(axis.given.gear_ratio or 1.0) ** power, written=unit),
+        )

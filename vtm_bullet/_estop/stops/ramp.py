@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize.elementwise import find_root
 
 from ..._common.values import Array
-from ..study.arm import Arm
+from ..study.arm import StudiedArm
 from .stop import Along, Steady, Stop, longest_ramp, ramp_state
 
 SHORTEST = 1e-3  # s
@@ -20,7 +20,7 @@ SAMPLES = 49
 BATCH = 256
 
 
-def with_ramps(arm: Arm, stops: Sequence[Stop]) -> list[Stop]:
+def with_ramps(arm: StudiedArm, stops: Sequence[Stop]) -> list[Stop]:
     """Return the stops, those of categories 1 and 2 with their `ramp`."""
     ramps: dict[tuple[Steady | Along, float], float] = {}
     for load in {stop.load for stop in stops}:
@@ -32,24 +32,23 @@ def with_ramps(arm: Arm, stops: Sequence[Stop]) -> list[Stop]:
     return [replace(stop, ramp=ramps[stop.motion, stop.load]) if stop.category else stop for stop in stops]
 
 
-def weakest_drive(arm: Arm, stop: Stop) -> str:
+def weakest_drive(arm: StudiedArm, stop: Stop) -> str:
     """Return the joint whose drive is farthest beyond its limits, in the ramp that comes nearest to working."""
     arm = arm.with_values(stop.changes)
     ramps = _trials(arm)
     u = np.tile(np.linspace(0, 1, SAMPLES), (len(ramps), 1))
-    shares = _shares(arm, stop.load, [stop.motion] * len(ramps), ramps, u, slowing=np.ones(SAMPLES)).max(
-        axis=1
-    )
-    return arm.study._driven[shares[shares.max(axis=1).argmin()].argmax() % len(arm.driven)]
+    along = _shares(arm, stop.load, [stop.motion] * len(ramps), ramps, u, slowing=np.ones(SAMPLES))
+    shares = along.max(axis=1)
+    return arm.driven[int(shares[shares.max(axis=1).argmin()].argmax()) % len(arm.columns)]
 
 
-def _trials(arm: Arm) -> Array:
+def _trials(arm: StudiedArm) -> Array:
     """Return ramps [s] from the shortest to the longest that the study allows."""
     longest = max(longest_ramp(arm), SHORTEST)
     return np.geomspace(SHORTEST, longest, math.ceil(math.log(longest / SHORTEST, GROWTH)) + 1)
 
 
-def _shortest(arm: Arm, load: float, motions: Sequence[Steady | Along]) -> Array:
+def _shortest(arm: StudiedArm, load: float, motions: Sequence[Steady | Along]) -> Array:
     """Return each motion's shortest ramp (N,) [s], infinite where none fits the study's duration."""
 
     def excess(rate: Array, rows: NDArray[np.int_]) -> Array:
@@ -69,7 +68,7 @@ def _shortest(arm: Arm, load: float, motions: Sequence[Steady | Along]) -> Array
     return ramps
 
 
-def _demand(arm: Arm, load: float, motions: Sequence[Steady | Along], ramps: Array) -> Array:
+def _demand(arm: StudiedArm, load: float, motions: Sequence[Steady | Along], ramps: Array) -> Array:
     """Return (N,) the greatest share of any drive's torque or deceleration that each ramp takes."""
     # The end comes twice: while slowing, and at rest.
     u = np.tile(np.append(np.linspace(0, 1, SAMPLES), 1.0), (len(motions), 1))
@@ -83,26 +82,23 @@ def _demand(arm: Arm, load: float, motions: Sequence[Steady | Along], ramps: Arr
     places = (u[:, 1 : SAMPLES - 1, None] + offset / (SAMPLES - 1)).reshape(len(u), -1)
     crest = np.take_along_axis(places, heights.argmax(axis=1, keepdims=True), axis=1)
     at_crest = _shares(arm, load, motions, ramps, crest, slowing=np.ones(1))
-    return np.hstack([shares, at_crest]).max(axis=(1, 2))
+    return np.asarray(np.hstack([shares, at_crest]).max(axis=(1, 2)))
 
 
 def _shares(
-    arm: Arm, load: float, motions: Sequence[Steady | Along], ramps: Array, u: Array, *, slowing: Array
+    arm: StudiedArm, load: float, motions: Sequence[Steady | Along], ramps: Array, u: Array, *, slowing: Array
 ) -> Array:
     """Return (N, K, 2 m) each drive's torque and deceleration over its limit, at the shares u (N, K) of the ramps.
 
-    v = q′ ṡ,    a = q″ ṡ² − q′ / T,    τ = M a + bias + damping · v + friction · sign(q′)
+    v = q′ ṡ,    a = q″ ṡ² − q′ / T,    and friction acts against q′
     """
     states = [ramp_state(arm, *each) for each in zip(motions, ramps, u, strict=True)]
     q, slope, bend = (np.array(each) for each in zip(*states, strict=True))
     rate = (1 - u)[..., None]
     v, braking = slope * rate, slope * slowing[:, None] / ramps[:, None, None]
-    flat = (each.reshape(-1, q.shape[-1]) for each in (q, v, bend * rate**2 - braking))
-    torque = arm.rigid_body_torque(load, *flat).reshape(q.shape)
-    joints, study = arm.model.movable, arm.study
-    torque += v * [joint.damping for joint in joints] + np.sign(braking) * [
-        joint.friction for joint in joints
-    ]
-    limits = [study._drive_torque(name) for name in study._driven]
-    limits += [study._axis(name).deceleration or math.inf for name in study._driven]
-    return np.abs(np.concatenate([torque @ arm.coupling, braking[..., arm.driven]], axis=2)) / limits
+    flat = (each.reshape(-1, q.shape[-1]) for each in (q, v, bend * rate**2 - braking, np.sign(braking)))
+    torque, axes = arm.drive_torque(load, *flat).reshape(q.shape), [arm.axes[name] for name in arm.driven]
+    limits = [axis.drive_torque for axis in axes] + [axis.given.deceleration or math.inf for axis in axes]
+    return np.asarray(
+        np.abs(np.concatenate([torque @ arm.coupling, braking[..., arm.columns]], axis=2)) / limits
+    )

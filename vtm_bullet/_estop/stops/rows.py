@@ -13,8 +13,9 @@ from tqdm import tqdm
 from ..._common.errors import InputError, SimulationError
 from ..._common.values import Array
 from ..._scenario.scenario import Scenario
+from ..._simulate.sweep.general import failed_stop
 from ..._simulate.sweep.sweep import Stops, sweep
-from ..study.arm import Arm
+from ..study.arm import StudiedArm, static_load
 from .stop import Along, Stop, scenario_of
 
 CHUNK = 12
@@ -32,19 +33,31 @@ class Row:
     """What came of a stop. All counts from the stop signal. Unless `status` is "rest", every figure is None.
 
     Attributes:
+        id: Its name in reports, and for `Validation.scenario`.
+        category: The stop category.
+        joint: For the table: the axis that moves.
+        speed: For the table: the share of that axis's speed.
+        load: The share of the payload.
+        extension: For the table: the share of the tool's greatest reach.
+        direction: For the table: 1 or -1.
+        trigger: For a program: the time into it [s].
+        failed_brake: For a program: the joint whose brake gives no torque, if any.
         status: "rest"; "moving" if it never ends; "limit" if a joint meets its limit; or "overload" if the
             drives cannot stop along the path.
         angle: For the table: the farthest that the axis gets [rad, or m].
         time: For the table: until that axis stays at rest [s].
         rest_time: Until the whole arm stays at rest [s].
-        slip: For the table: the farthest that another joint gets, which is `slip_joint` [rad, or m].
+        slip: For the table: the farthest that another joint gets [rad, or m].
+        slip_joint: That joint.
         tool_travel: The length of the tool point's path [m].
         joint_travel: By joint: the farthest that it gets.
         brake_energy: By joint: what its brake takes [J].
         peak_torque: By joint: of drive, brake and friction together [N·m, or N].
         holding_margin: The least ratio of holding torque to gravity's, in the poses at the signal and at rest;
             None if no brake is loaded.
-        clearance: With keep-out zones: the least distance [m], between `clearance_link` and `clearance_zone`.
+        clearance: With keep-out zones: the least distance [m].
+        clearance_link: The link that comes so near, or "tool".
+        clearance_zone: The zone that it comes near.
     """
 
     _stop: Stop = field(repr=False)
@@ -72,18 +85,23 @@ class Row:
     clearance_link: str | None = None
     clearance_zone: str | None = None
 
-    @property
-    def _kind(self) -> str:
-        """Where the stop is from: "table", "program" or "search"."""
-        return "table" if self.joint is not None else "search" if self.trigger is None else "program"
 
-    @property
-    def _severity(self) -> float:
-        """The tool's travel, and infinite for a flagged stop."""
-        return math.inf if self.tool_travel is None else self.tool_travel
+def stop_of(row: Row) -> Stop:
+    """Return the stop that was run for a row."""
+    return row._stop  # noqa: SLF001
 
 
-def run_stops(arm: Arm, stops: Sequence[Stop], bar: tqdm[Any] | None = None) -> list[Row]:
+def origin(row: Row) -> str:
+    """Return where a row is from: "table", "program" or "search"."""
+    return "table" if row.joint is not None else "search" if row.trigger is None else "program"
+
+
+def severity(row: Row) -> float:
+    """Return the tool's travel, and infinity for a flagged stop."""
+    return math.inf if row.tool_travel is None else row.tool_travel
+
+
+def run_stops(arm: StudiedArm, stops: Sequence[Stop], bar: tqdm[Any] | None = None) -> list[Row]:
     """Return a row for each stop; those of categories 1 and 2 must have their ramps."""
     rows = {stop: _blank(stop, "overload") for stop in stops if math.isinf(stop.ramp)}
     possible = [stop for stop in stops if stop not in rows]
@@ -99,27 +117,29 @@ def run_stops(arm: Arm, stops: Sequence[Stop], bar: tqdm[Any] | None = None) -> 
             bar.update(len(chunk))
     if bar is not None:
         bar.update(len(stops) - len(possible))
-    groups: dict[Any, list[Stop]] = {}
+    groups: dict[object, list[Stop]] = {}
     for stop in poses:
         groups.setdefault(stop if stop.changes else (stop.load, stop.failed_brake), []).append(stop)
     for alike in groups.values():
         # The pose at rest alone would flatter a brake that lets the arm sink until it hangs.
         first, q = alike[0], np.vstack([poses[stop] for stop in alike])
-        margins = arm.with_values(first.changes).holding_margin(first.load, q, first.failed_brake)
+        own = arm.with_values(first.changes)
+        margins = own.holding_margin(
+            own.holding_torques(first.failed_brake), static_load(own.loaded(first.load), q)
+        )
         for stop, margin in zip(alike, margins.reshape(-1, 2).min(axis=1).tolist(), strict=True):
             rows[stop] = replace(rows[stop], holding_margin=margin if margin < math.inf else None)
     return [rows[stop] for stop in stops]
 
 
-def _sweep(arm: Arm, stops: Sequence[Stop], scenarios: list[Scenario]) -> Stops:
+def _sweep(arm: StudiedArm, stops: Sequence[Stop], scenarios: list[Scenario]) -> Stops:
     """Run the scenarios of these stops. An error names the study and the stop, not its place in the list."""
     try:
         return sweep(scenarios, progress=False)
     except (InputError, SimulationError) as error:
-        place, _, problem = str(error).partition(": ")
-        ids = {f"Stop {k}": f"stop {stop.id}" for k, stop in enumerate(stops)}
+        problem = f"stop {stops[failed[0]].id}: {failed[1]}" if (failed := failed_stop(error)) else error
         kind = InputError if isinstance(error, InputError) else SimulationError
-        raise kind(f"{arm.study.source or 'The study'}: {ids.get(place, place)}: {problem}") from None
+        raise kind(f"{arm.study.source or 'The study'}: {problem}") from None
 
 
 def _blank(stop: Stop, status: str) -> Row:
@@ -128,7 +148,7 @@ def _blank(stop: Stop, status: str) -> Row:
     return Row(_stop=stop, trigger=trigger, status=status, **{name: getattr(stop, name) for name in names})
 
 
-def _row(arm: Arm, stop: Stop, ran: Stops, k: int) -> Row:
+def _row(arm: StudiedArm, stop: Stop, ran: Stops, k: int) -> Row:
     row = _blank(stop, str(ran.status[k]))
     if row.status != "rest":
         return row
@@ -138,13 +158,13 @@ def _row(arm: Arm, stop: Stop, ran: Stops, k: int) -> Row:
         rest_time=float(ran.stop_time[k]),
         tool_travel=float(ran.tool_travel[k]),
         joint_travel=travel,
-        brake_energy={name: float(ran.absorbed[name][k]) for name in arm.study._brakes},
+        brake_energy={name: float(ran.absorbed[name][k]) for name in arm.brakes},
         peak_torque=dict(zip(ran.joints, ran.peak_torque[k].tolist(), strict=True)),
     )
     if stop.joint is None:
         return row
     # Less than a nanoradian is rounding error in a joint that is held.
-    others = {name: travel[name] for name in arm.study._driven if name != stop.joint and travel[name] > 1e-9}
+    others = {name: travel[name] for name in arm.driven if name != stop.joint and travel[name] > 1e-9}
     return replace(
         row,
         angle=travel[stop.joint],

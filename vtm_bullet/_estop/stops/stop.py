@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ..._model.drives import Track
 from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario
 from ..motion.trajectory import Trajectory
-from ..study.arm import Arm
+from ..study.arm import StudiedArm
 
 # Knots this far apart [s] follow a program's spline to about a microradian.
 KNOT_SPACING = 0.01
@@ -59,42 +58,44 @@ class Stop:
         changes: For a search: the inputs that differ from the study's, by dotted key.
     """
 
-    id: str
+    id: str = ""
     category: int
     motion: Steady | Along
-    load: float
+    load: float = 1.0
     failed_brake: str | None = None
     joint: str | None = None
     speed: float | None = None
     extension: float | None = None
     direction: int | None = None
     ramp: float = 0.0
-    changes: Mapping[str, Any] = field(default_factory=dict)
+    changes: Mapping[str, object] = field(default_factory=dict)
 
 
-def longest_ramp(arm: Arm) -> float:
+def longest_ramp(arm: StudiedArm) -> float:
     """Return the longest ramp [s] that leaves time within the study's duration to see the brakes hold."""
     study = arm.study
-    return study.duration - study.reaction_time - study._closing_time - 5 * study.step
+    return study.duration - study.reaction_time - arm.closing_time - 5 * study.step
 
 
-def ramp_state(arm: Arm, motion: Steady | Along, ramp: float, share: Array) -> tuple[Array, Array, Array]:
+def ramp_state(
+    arm: StudiedArm, motion: Steady | Along, ramp: float, share: Array
+) -> tuple[Array, Array, Array]:
     """Return q(s), dq/ds and d²q/ds² (K, n) at the shares u (K,) of a ramp of length T.
 
     The path stays the same, and the program's clock s slows evenly:  s = t_r + T (u − u²/2),  ṡ = 1 − u.
     """
     q, v, a = motion.at(arm.study.reaction_time + ramp * (share - share**2 / 2))
-    return arm.coupled(q), v[:, arm.driven] @ arm.coupling.T, a[:, arm.driven] @ arm.coupling.T
+    return arm.coupled(q), v[:, arm.columns] @ arm.coupling.T, a[:, arm.columns] @ arm.coupling.T
 
 
-def scenario_of(arm: Arm, stop: Stop) -> Scenario:
+def scenario_of(arm: StudiedArm, stop: Stop) -> Scenario:
     """Return the stop as a scenario, whose switches bear their joints' names."""
     arm = arm.with_values(stop.changes)
     study = arm.study
     ramp = min(stop.ramp, longest_ramp(arm))
     times, q, v = _reference(arm, stop, ramp)
     braking = study.reaction_time + ramp
-    power = {0: braking, 1: braking + study._closing_time, 2: None}[stop.category]
+    power = {0: braking, 1: braking + arm.closing_time, 2: None}[stop.category]
     # A ramp that was found keeps within the drives' limits, and feed-forward alone follows it to rounding
     # error. Feedback would leave a tail of integration error, which is not the arm's.
     overloaded = math.isinf(stop.ramp)
@@ -106,15 +107,15 @@ def scenario_of(arm: Arm, stop: Stop) -> Scenario:
             q[: knots[j], j].tolist(),
             velocities=v[: knots[j], j].tolist(),
             until=power,
-            torque_limit=study._drive_torque(name) if overloaded else None,
+            torque_limit=arm.axes[name].drive_torque if overloaded else None,
             bandwidth=Track.bandwidth if overloaded else 0.0,
         )
-        for name, j in zip(study._driven, arm.driven, strict=True)
+        for name, j in zip(arm.driven, arm.columns, strict=True)
         if power != 0
     }
     brakes = {
         name: replace(brake, torque=0.0, holding_torque=None) if name == stop.failed_brake else brake
-        for name, brake in study._brakes.items()
+        for name, brake in arm.brakes.items()
     }
     locks = {name: Brake(name, engaged=True) for name, axis in study.joints.items() if axis.rigid}
     return replace(
@@ -128,7 +129,13 @@ def scenario_of(arm: Arm, stop: Stop) -> Scenario:
     )
 
 
-def _reference(arm: Arm, stop: Stop, ramp: float) -> tuple[Array, Array, Array]:
+def power_cut(arm: StudiedArm) -> Scenario:
+    """Return category 0 from the instant at which the drives lose power, for callers that set many starts."""
+    still = Steady(arm.at_rest.q, arm.at_rest.v)
+    return scenario_of(arm, Stop(category=0, motion=still, changes={"reaction_time": 0.0}))
+
+
+def _reference(arm: StudiedArm, stop: Stop, ramp: float) -> tuple[Array, Array, Array]:
     """Return the knots that the drives follow: times (K,), positions and speeds (K, n)."""
 
     def shares(span: float) -> Array:
@@ -139,12 +146,12 @@ def _reference(arm: Arm, stop: Stop, ramp: float) -> tuple[Array, Array, Array]:
     reaction = arm.study.reaction_time
     times = reaction * shares(reaction)
     q, v, _ = stop.motion.at(times)
-    q, v = arm.coupled(q), v[:, arm.driven] @ arm.coupling.T
+    q, v = arm.coupled(q), v[:, arm.columns] @ arm.coupling.T
     if ramp:
         u = shares(ramp)[1:]
         position, slope, _ = ramp_state(arm, stop.motion, ramp, u)
         times = np.append(times, reaction + ramp * u)
         q, v = np.vstack([q, position]), np.vstack([v, slope * (1 - u)[:, None]])
     # A spline may overshoot a limit that its samples only touch.
-    q[0] = np.clip(q[0], *arm.model.limits.T)
+    q[0] = np.clip(q[0], *arm.robot.limits.T)
     return times, q, v + 0.0

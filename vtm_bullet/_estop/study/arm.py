@@ -1,89 +1,207 @@
-"""A study's arm, for sums that need no simulation: where the tool is, and what torque a motion takes."""
+"""A study as the package works with it: its arm, and the sums on that which need no simulation."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..._common.errors import FieldError
 from ..._common.values import Array
-from ..._model.start import joint_values
-from ..._model.switches import holding_torque
+from ..._formats.fields import Json
+from ..._model.model import robot_of
+from ..._model.parts import Joint
+from ..._model.robot import Robot
+from ..._model.switches import Brake, holding_torque
+from ..._physics.joint_laws import LAW_PARAMETERS
 from ..._scenario.scenario import Scenario, equipped_robot, tool_link
-from ..search.space import variant
-from .study import Study
+from .keys import StudyKeys, changed
+from .sections import THIRDS, Axis, BrakeData
 
 
-class Arm:
+@dataclass(frozen=True)
+class StudiedAxis:
+    """One joint as the study and the URDF give it together. All but `given` is seen at the joint."""
+
+    given: Axis
+    prismatic: bool
+    speed: float  # 100%; infinite if neither says
+    drive_torque: float  # likewise
+    rotor_inertia: float
+    brake: Brake | None
+    brake_key: str  # the dotted key under which the brake is given
+
+    @classmethod
+    def of(cls, joint: Joint, given: Axis) -> StudiedAxis:
+        """Return the axis of one of the URDF's joints."""
+        ratio, data = given.gear_ratio or 1.0, given.brake or given.motor_brake
+        return cls(
+            given,
+            prismatic=joint.kind == "prismatic",
+            speed=given.speed or joint.speed or math.inf,
+            drive_torque=given.drive_torque or joint.effort or math.inf,
+            rotor_inertia=given.rotor_inertia or (given.motor_inertia or 0.0) * ratio**2,
+            brake=geared(data, joint.name, ratio if given.motor_brake else 1.0) if data else None,
+            brake_key=f"joints.{joint.name}.{'motor_brake' if given.motor_brake else 'brake'}",
+        )
+
+
+class StudiedArm:
     """The arm of one study, with n joints of which m are driven. `step` replaces the study's.
 
     Attributes:
-        model: With rotors, limits and the full payload.
-        up: The unit vector against gravity, or z where there is none.
-        driven: The driven joints' columns (m,).
+        axes: Every joint's, by name.
+        brakes: By joint name, seen at the joint. `ideal_locks` names those without a torque.
+        closing_time: From the command until every brake is fully closed [s].
+        at_rest: The fully loaded arm with its brakes open: what every stop is derived from.
+        robot: With rotors, limits and the full payload.
+        tool: The link whose travel is reported.
+        driven: The joints that have a drive: all that are neither rigid nor follow another.
+        columns: Their places (m,) among all joints.
         coupling: G (n, m), such that v = G · (the driven joints' speeds).
+        to_tool: The links from the root to the tool, and `chain` the driven joints among them.
+        main_axes: The chain's first three. With seven or more, a roll or a rail makes the elbow the fourth.
+        table_joints: The axes that the table stops, and `table_loads` its shares of the payload.
     """
 
-    def __init__(self, study: Study, *, step: float | None = None) -> None:
-        self.study = study
-        self.model = equipped_robot(study._standing)
-        weight = np.linalg.norm(study.gravity)
-        self.up = -np.array(study.gravity) / weight if weight else np.array([0.0, 0.0, 1.0])
-        self.driven = [self.model.joint_names.index(name) for name in study._driven]
-        # Column j holds all speeds when joint j moves at 1 with its followers; a follower's own is 0.
-        self._following = np.column_stack(
-            [joint_values(self.model, {} if j.mimic else {j.name: 1.0}, "v") for j in self.model.movable]
-        )
-        self.coupling = self._following[:, self.driven]
-        self._loaded = {1.0: replace(study._standing, step=step) if step else study._standing}
+    def __init__(self, study: StudyKeys, *, step: float | None = None) -> None:
+        self.study, joints = study, robot_of(study.model).movable
+        self.axes = {j.name: StudiedAxis.of(j, study.joints.get(j.name, _PLAIN)) for j in joints}
+        self.brakes = {name: axis.brake for name, axis in self.axes.items() if axis.brake}
+        self.ideal_locks = [name for name, brake in self.brakes.items() if brake.torque is None]
+        self.closing_time = max((brake.delay + brake.rise for brake in self.brakes.values()), default=0.0)
+        self.at_rest = _at_rest(study, self.axes, step or study.step)
+        self.robot, self.tool = equipped_robot(self.at_rest), tool_link(self.at_rest)
+        self.driven = tuple(j.name for j in joints if not j.mimic and not self.axes[j.name].given.rigid)
+        self.columns = [self.robot.joint_index(name) for name in self.driven]
+        leaders, matrix, _ = self.robot.coupling
+        self.coupling = matrix[:, [leaders.index(j) for j in self.columns]]
+        self.to_tool = [self.robot.links[self.robot.link_index(self.tool)]]
+        while self.to_tool[0].joint:
+            self.to_tool.insert(0, self.robot.links[self.to_tool[0].parent])
+        self.chain = tuple(k.joint.name for k in self.to_tool if k.joint and k.joint.name in self.driven)
+        self.main_axes = self.chain[: 4 if len(self.chain) > 6 else 3]
+        self.table_joints = (study.table and study.table.joints) or self.main_axes
+        self.table_loads = (study.table and study.table.loads) or (THIRDS if study.payload else (1.0,))
+        self._loaded = {1.0: self.at_rest}
 
-    def with_values(self, changes: Mapping[str, Any]) -> Arm:
-        """Return the arm with other values of the study's inputs, by dotted key, at the same step."""
+    def with_values(self, changes: Mapping[str, object]) -> StudiedArm:
+        """Return the arm with other inputs, by dotted key, without the parts that only choose the stops."""
         if not changes:
             return self
-        return Arm(variant(self.study, {**changes, "step": self._loaded[1.0].step}))
+        bare: dict[str, object] = {"table": False, "program": None, "search": {}, "limits": {}, "sources": {}}
+        return StudiedArm(changed(self.study, {**bare, **changes, "step": self.at_rest.step}))
 
     def loaded(self, load: float) -> Scenario:
-        """Return the standing arm with this share of the payload."""
-        if load not in self._loaded:
-            full = self.study.payload
-            assert full is not None
+        """Return `at_rest` with this share of the payload."""
+        if load not in self._loaded and (full := self.study.payload):
             payload = replace(full, mass=load * full.mass, inertia=load * np.array(full.inertia))
-            self._loaded[load] = replace(self._loaded[1.0], payload=payload)
+            self._loaded[load] = replace(self.at_rest, payload=payload)
         return self._loaded[load]
 
     def coupled(self, q: Array) -> Array:
         """Return poses (..., n) in which each mimic joint is where its leader puts it."""
-        rest = self.study._standing.q
-        follows = [joint.mimic is not None for joint in self.model.movable]
-        return np.where(follows, rest + (q - rest) @ self._following.T, q)
+        return self.robot.coupling.positions(q)
 
-    def tool(self, q: Array) -> Array:
+    def poses(self, q: Array) -> Array:
+        """Return (..., n) the poses of all joints, from (..., m) those of the driven ones."""
+        full = np.tile(self.at_rest.q, (*q.shape[:-1], 1))
+        full[..., self.columns] = q
+        return self.coupled(full)
+
+    def tool_point(self, q: Array) -> Array:
         """Return the tool point (N, 3) in the world, for poses (N, n)."""
-        origin, R = self.model.link_pose(tool_link(self.study._standing), q, base=self.study.base)
+        origin, R = self.robot.link_pose(self.tool, q, base=self.study.base)
         return origin + R @ self.study.tool_point
 
-    def rigid_body_torque(self, load: float, q: Array, v: Array, a: Array) -> Array:
-        """Return M a + bias (N, n), rotors and gravity included."""
-        model = equipped_robot(self.loaded(load))
-        return model.inverse_dynamics(q, v, a, gravity=self.study.gravity, base=self.study.base)
+    def drive_torque(self, load: float, q: Array, v: Array, a: Array, sliding: Array) -> Array:
+        """Return `Robot.drive_torque` (N, n) with this share of the payload."""
+        robot = equipped_robot(self.loaded(load))
+        return robot.drive_torque(q, v, a, sliding, gravity=self.study.gravity, base=self.study.base)
 
-    def holding_margin(self, load: float, q: Array, failed: str | None) -> Array:
-        """Return (N,) the least ratio of a working brake's holding torque to gravity's, or infinity."""
-        # An ideal lock has no margin to run out of.
-        brakes = self.study._brakes.items()
-        torques = {name: holding_torque(b) for name, b in brakes if name != failed and b.torque is not None}
-        return self.margin(torques, self.rigid_body_torque(load, q, 0 * q, 0 * q))
-
-    def margin(self, torques: Mapping[str, Any], gravity: Array) -> Array:
-        """Return (N,) the least ratio of holding `torques`, one or (N,) by joint, to `gravity`'s (N, n)."""
-        shares, joints = np.abs(self.coupling), self.model.joint_names
+    def holding_margin(self, torques: Mapping[str, float | Array], load: Array) -> Array:
+        """Return (N,) the least ratio of holding `torques`, by joint, to the static `load` (N, n), or infinity."""
+        shares, joints = np.abs(self.coupling), self.robot.joint_names
         braked = [name in torques for name in joints] @ shares > 0
-        holding = (
-            np.stack(np.broadcast_arrays(*(torques.get(name, 0.0) for name in joints)), axis=-1) @ shares
-        )
-        weight = np.abs(gravity @ self.coupling)
+        each = np.broadcast_arrays(*(torques.get(name, 0.0) for name in joints))
+        holding, weight = np.stack(each, axis=-1) @ shares, np.abs(load @ self.coupling)
         loaded = braked & (weight > 1e-9 * holding)
-        return np.divide(holding, weight, out=np.full_like(weight, np.inf), where=loaded).min(axis=1)
+        return np.asarray(
+            np.divide(holding, weight, out=np.full_like(weight, np.inf), where=loaded).min(axis=1)
+        )
+
+    def holding_torques(self, failed: str | None = None) -> dict[str, float]:
+        """Return what each working brake holds. An ideal lock has no margin to run out of."""
+        return {j: holding_torque(b) for j, b in self.brakes.items() if j != failed and b.torque is not None}
+
+
+_PLAIN = Axis()
+
+
+def static_load(scenario: Scenario, q: Array) -> Array:
+    """Return (N, n) what must be held in the poses (N, n)."""
+    return equipped_robot(scenario).static_load(q, gravity=scenario.gravity, base=scenario.base)
+
+
+def geared(data: BrakeData, joint: str, ratio: float = 1.0) -> Brake:
+    """Return a brake as `joint` feels it through a lossless gear: torque · ratio, at speed / ratio."""
+    return Brake(
+        joint,
+        torque=None if data.torque is None else data.torque * ratio,
+        holding_torque=None if data.holding_torque is None else data.holding_torque * ratio,
+        delay=data.delay,
+        rise=data.rise,
+        speed_curve=tuple((speed / ratio, share) for speed, share in data.speed_curve),
+    )
+
+
+def fingers(robot: Robot) -> set[str]:
+    """Return the joints of parallel grippers: slides on one link, of which one mimics the other."""
+    slides = {
+        k.joint.name: (k.parent, k.joint.mimic)
+        for k in robot.links
+        if k.joint and k.joint.kind == "prismatic"
+    }
+    return {
+        each
+        for name, (parent, mimic) in slides.items()
+        if mimic and slides.get(mimic.joint) == (parent, None)
+        for each in (name, mimic.joint)
+    }
+
+
+def outermost_link(robot: Robot) -> str:
+    """Return the last link with the most joints before it, fingers aside. A URDF's last may be on the base."""
+    gripping, depths = fingers(robot), [0.0]
+    for link in robot.links[1:]:
+        assert link.joint is not None
+        step = -0.5 if link.joint.name in gripping else link.joint.kind != "fixed"
+        depths.append(depths[link.parent] + step)
+    return robot.link_names[max(range(len(depths)), key=lambda k: (depths[k], k))]
+
+
+def _at_rest(study: StudyKeys, axes: Mapping[str, StudiedAxis], step: float) -> Scenario:
+    robot = robot_of(study.model)
+    limits = {name: axis.given.limits for name, axis in axes.items() if axis.given.limits is not None}
+    ranges = {j.name: limits.get(j.name, (j.lower, j.upper)) for j in robot.movable if not j.mimic}
+    laws: Json = {k: {name: getattr(axis.given, k) for name, axis in axes.items()} for k in LAW_PARAMETERS}
+    try:
+        return Scenario(
+            study.model,
+            duration=study.duration,
+            step=step,
+            gravity=study.gravity,
+            base=study.base,
+            payload=study.payload,
+            tool=study.tool or (None if study.payload else outermost_link(robot)),
+            tool_point=study.tool_point,
+            q={name: min(max(0.0, lower), upper) for name, (lower, upper) in ranges.items()},
+            rotor_inertia={name: axis.rotor_inertia for name, axis in axes.items()},
+            limits=limits,
+            **laws,
+        )
+    except FieldError as error:
+        path = ("joints", error.path[1], "limits") if error.path[0] in ("limits", "q") else error.path
+        raise FieldError(path, error.problem) from None

@@ -1,25 +1,21 @@
-"""A study's values by their dotted keys: listing them with their sources, and changing them."""
+"""What a result is made from: a study's inputs with their sources, and the hashes of its files."""
 
 from __future__ import annotations
 
+import hashlib
+import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._common.errors import FieldError, choices
-from ..._common.values import by_name
-from ..._formats.fields import Field, ListOf, Named, Quantity, Record
+from ..._formats.fields import Field, JointQuantity, Named, Quantity, Record
 from ..._formats.units import at_joint
 from ..._model.model import robot_of
-from ..._scenario.joint_fields import JointQuantity
-from ..motion.trajectory import Trajectory
-from .keys import SCHEMA
-from .sections import MARKS, one_of
-
-if TYPE_CHECKING:
-    from .study import Study
+from .arm import StudiedArm
+from .keys import SCHEMA, StudyKeys, content
 
 # The keys that describe the robot and its cell. The others choose what to try.
 PHYSICAL = ("gravity", "base", "payload", "tool_point", "reaction_time", "joints", "program", "separation")
@@ -36,87 +32,51 @@ class Input:
     source: str
 
 
-def content(value: Any, *, defaults: bool) -> Any:
-    """Return nested dataclasses as plain dicts and lists, with or without their default values."""
-    if isinstance(value, Trajectory):
-        return value.source
-    if is_dataclass(value):
-        given = {}
-        for each in fields(value):
-            item = getattr(value, each.name)
-            default = each.default if each.default_factory is MISSING else each.default_factory()
-            if each.name not in ("model", "source") and item is not None and (defaults or item != default):
-                given[each.name] = content(item, defaults=defaults)
-        return given
-    if isinstance(value, Mapping):
-        return {key: content(each, defaults=defaults) for key, each in value.items()}
-    return [content(each, defaults=defaults) for each in value] if isinstance(value, list | tuple) else value
-
-
-def inputs(study: Study) -> list[Input]:
+def inputs(study: StudyKeys) -> list[Input]:
     """Return every physical input, with defaults and what the URDF supplies."""
     return [Input(key, value, unit, _mark(study.sources, key)) for key, value, unit in _values(study)]
 
 
-def check_sources(study: Study) -> dict[str, str]:
-    """Return the study's `sources`, refusing a key that marks nothing."""
-    sources = by_name(study.sources, "sources")
-    keys = [key for key, _, _ in _values(study)] if sources else []
-    for pattern, mark in sources.items():
-        one_of(mark, MARKS, "sources", pattern)
+def hashes(study: StudyKeys) -> dict[str, str]:
+    """Return the SHA-256 of each input file, and of the values as run, which code may have changed."""
+    files = {"study": study.source, "model": study.model.source}
+    if study.program:
+        files["trajectory"] = study.program.trajectory.source
+        links = robot_of(study.model).links if study.program.keep_out else ()
+        meshes = {shape.mesh for link in links for shape in link.collisions if shape.mesh}
+        files |= {f"mesh {k}": mesh for k, mesh in enumerate(sorted(meshes), start=1)}
+    found = {
+        f"{kind}: {file.name}": hashlib.sha256(file.read_bytes()).hexdigest()
+        for kind, file in files.items()
+        if file and file.is_file()
+    }
+    values = json.dumps(content(study, defaults=True), sort_keys=True, default=lambda path: path.name)
+    return found | {"values as run": hashlib.sha256(values.encode()).hexdigest()}
+
+
+def check_sources(study: StudyKeys) -> None:
+    """Refuse a key of the study's `sources` that marks nothing."""
+    keys = [key for key, _, _ in _values(study)] if study.sources else []
+    for pattern in study.sources:
         if not any(covers(pattern, key) for key in keys):
             raise FieldError(("sources", pattern), f"is not an input of this study. {choices(pattern, keys)}")
-    return sources
 
 
-def changed(holder: Any, changes: Mapping[str, Any]) -> Any:
-    """Return nested dataclasses and dicts with the values at these dotted keys replaced, all checked anew."""
-    current = (
-        dict(holder or {})
-        if not is_dataclass(holder)
-        else {f.name: getattr(holder, f.name) for f in fields(holder)}
-    )
-    new: dict[str, Any] = {}
-    below: dict[str, dict[str, Any]] = {}
-    for key, value in changes.items():
-        # A joint's name may itself hold a dot.
-        known = (name for name in current if key == name or key.startswith(f"{name}."))
-        head = max(known, key=len, default=key.partition(".")[0])
-        if is_dataclass(holder) and head not in current:
-            raise FieldError((head,), f"is not a known key. {choices(head, current)}")
-        if key == head:
-            new[head] = value
-        else:
-            below.setdefault(head, {})[key.removeprefix(f"{head}.")] = value
-    for head, inner in below.items():
-        part = new.get(head, current.get(head))
-        if not (part is None or isinstance(part, Mapping) or is_dataclass(part)):
-            raise FieldError((head,), "has no keys under it. Give its whole value.")
-        try:
-            new[head] = changed(part, inner)
-        except FieldError as error:
-            raise error.under(head) from None
-    return replace(holder, **new) if is_dataclass(holder) else current | new  # type: ignore[type-var]
-
-
-def _values(study: Study) -> Iterator[tuple[str, Any, str]]:
+def _values(study: StudyKeys) -> Iterator[tuple[str, Any, str]]:
     everything = content(study, defaults=True)
-    model = study.model
+    arm, model = StudiedArm(study), study.model
     yield "model", f"{model.name}: geometry, limits and inertias of {model.mass:g} kg", ""
     for key in PHYSICAL:
         if key != "joints":
             yield from _leaves(key, everything.get(key, {}), SCHEMA.fields[key], prismatic=False)
             continue
-        axis = _inner(SCHEMA.fields[key], "")
-        for joint in robot_of(model).movable:
-            given = content(study._axis(joint.name), defaults=True)
-            if joint.name in study._driven:
-                supplied = {
-                    "speed": study._speed(joint.name),
-                    "drive_torque": study._drive_torque(joint.name),
-                }
+        for joint, axis in arm.axes.items():
+            given = content(axis.given, defaults=True)
+            if joint in arm.driven:
+                supplied = {"speed": axis.speed, "drive_torque": axis.drive_torque}
                 given = {name: each for name, each in supplied.items() if each < math.inf} | given
-            yield from _leaves(f"joints.{joint.name}", given, axis, prismatic=joint.kind == "prismatic")
+            keys = _inner(SCHEMA.fields[key], joint)
+            yield from _leaves(f"joints.{joint}", given, keys, prismatic=axis.prismatic)
 
 
 def _leaves(key: str, value: Any, field: Field | None, *, prismatic: bool) -> Iterator[tuple[str, Any, str]]:
@@ -139,9 +99,7 @@ def _unit(field: Field, *, prismatic: bool) -> str:
         return at_joint(field.dimension, prismatic=prismatic).si
     if isinstance(field, Quantity):
         return field.dimension.si
-    inner = (
-        field.item if isinstance(field, ListOf) else getattr(field, "single", getattr(field, "first", None))
-    )
+    inner = getattr(field, "item", None) or getattr(field, "single", None) or getattr(field, "first", None)
     return _unit(inner, prismatic=prismatic) if inner else ""
 
 

@@ -1,207 +1,173 @@
-"""What a study file may hold."""
+"""A study's own keys, and its values as plain data and by dotted key."""
+
+# ruff: noqa: RUF009
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from ..._formats import units
-from ..._formats.fields import (
-    Choice,
-    Either,
-    FilePath,
-    Flag,
-    Integer,
-    ListOf,
-    Named,
-    Pair,
-    Quantity,
-    Record,
-    Text,
-    Version,
-)
-from ..._scenario.joint_fields import JointQuantity
-from ..._scenario.keys import GRAVITY, MODEL, PACKAGE_PATH, PAYLOAD, vector
-from .search import SEARCH
-from .sections import DIRECTIONS, FAILED_BRAKES, MARKS, ZONE_KEYS
+from ..._common.errors import FieldError, choices
+from ..._common.values import Takes, TakesVector, default, instance
+from ..._formats.checked import Checked, built, changed_keys, declared, section
+from ..._formats.fields import Choice, Either, Flag, Integer, Json, Named, Quantity, Text, Version, vector
+from ..._formats.units import ACCELERATION, LENGTH, TIME
+from ..._formats.yaml_file import read_yaml
+from ..._model.model import Model
+from ..._model.mounting import Base, Payload
+from ..._model.parts import ORIGIN
+from ..._model.robot import GRAVITY
+from ..._scenario.model_reference import MODEL, PACKAGE_PATH
+from ..motion.trajectory import Trajectory
+from .sections import Axis, Levels, Limits, Program, Search, Separation, Table
 
-
-def _time(about: str) -> Quantity:
-    return Quantity(about, units.TIME)
+CATEGORIES = (0, 1, 2)
+MARKS = ("measured", "data sheet", "assumed")
 
 
-def _length(about: str) -> Quantity:
-    return Quantity(about, units.LENGTH)
+def _category(given: object, *path: str | int) -> int:
+    if isinstance(given, bool) or given not in CATEGORIES:
+        raise FieldError(path, f"is {given!r}. Give 0, 1 or 2.")
+    return CATEGORIES.index(given)
 
 
-def _share(about: str = "") -> Quantity:
-    return Quantity(about, units.FRACTION)
+def _table(given: object, *path: str | int) -> Table | Literal[False]:
+    return False if given is False else built(Table, {} if given is True else given, *path)
 
 
-def _point(about: str) -> ListOf:
-    return vector(about, units.LENGTH)
+_FIXED = dict.fromkeys(("floating", "velocity", "angular_velocity"))
 
 
-def _brake(about: str, kind: type[Quantity]) -> Record:
-    return Record(
-        about,
-        {
-            "torque": kind("Sliding torque: the data sheet's dynamic torque, at its lowest.", units.TORQUE),
-            "holding_torque": kind("Static torque. By default it is the sliding torque.", units.TORQUE),
-            "delay": _time("From the cut of its supply until the torque starts to rise: t11."),
-            "rise": _time("From then until full torque: t12."),
-            "speed_curve": ListOf(
-                "How the sliding torque depends on speed.",
-                Pair("A speed, and the share of the torque there.", kind("", units.ANGULAR_SPEED), _share()),
-            ),
-        },
+@dataclass(frozen=True, eq=False)
+class StudyKeys(Checked):
+    """The values of a study, which is all that the package needs of it. Users hold them as a `Study`."""
+
+    model: Annotated[Model, replace(MODEL, check=instance(Model, "Model.from_urdf(...)"))]
+    _: KW_ONLY
+    reaction_time: Annotated[float, Quantity("From the stop signal until the drives react.", TIME, least=0)]
+    joints: Annotated[
+        Takes[Mapping[str, Axis], Mapping[str, Axis | Json]],
+        Named("Drives and brakes, by joint name.", section("A joint's drive and brake.", Axis)),
+    ] = default()
+    description: Annotated[str, Text("One line on what is studied.")] = ""
+    gravity: Annotated[TakesVector, vector("In world axes; 9.81 down z by default.", ACCELERATION)] = default(
+        GRAVITY
     )
-
-
-_ORIENTATION = ListOf("A quaternion [x, y, z, w].", _share(), length=4)
-
-_AXIS = Record(
-    "A joint's drive and brake.",
-    {
-        "speed": JointQuantity("100% speed. By default it is the URDF's velocity.", units.ANGULAR_SPEED),
-        "drive_torque": JointQuantity(
-            "The most that the drive gives in categories 1 and 2. By default it is the URDF's effort.",
-            units.TORQUE,
+    base: Annotated[Takes[Base, Base | Json], section("How the robot is mounted.", Base, others=_FIXED)] = (
+        default(factory=Base)
+    )
+    payload: Annotated[
+        Takes[Payload | None, Payload | Json | None],
+        section("The 100% load, with the tool.", Payload, build=Payload),
+    ] = default(None)
+    tool: Annotated[
+        str | None,
+        Text("The link whose travel is reported. By default the payload's, or else the outermost."),
+    ] = None
+    tool_point: Annotated[TakesVector, vector("The point on that link.", LENGTH)] = default(ORIGIN)
+    categories: Annotated[
+        Sequence[int],
+        Levels("The stop categories. By default all three.", Integer("", most=2, check=_category)),
+    ] = CATEGORIES
+    ideal_locks: Annotated[bool, Flag("Allows brakes without a torque. Their distances are not safe.")] = (
+        False
+    )
+    table: Annotated[
+        Takes[Table | Literal[False], Table | Json | bool],
+        Either(
+            "The table of one-axis stops, or false for none.",
+            single=Flag(""),
+            mapping=section("", Table),
+            check=_table,
         ),
-        "deceleration": JointQuantity(
-            "The most that the controller asks for in categories 1 and 2.", units.ANGULAR_ACCELERATION
+    ] = default(True)
+    program: Annotated[
+        Takes[Program | None, Program | Json | None], section("Stops all along a joint trajectory.", Program)
+    ] = default(None)
+    search: Annotated[
+        Takes[Search | None, Search | Json | None],
+        section(
+            "Seeks the worst stop, and its odds, over ranges of pose, speed and any other input.", Search
         ),
-        "rotor_inertia": JointQuantity("The rotor's inertia, seen at the joint.", units.INERTIA),
-        "brake": _brake("The brake, seen at the joint.", JointQuantity),
-        "gear_ratio": _share("Motor turns for each turn of the joint; rad/m on a prismatic joint."),
-        "motor_inertia": Quantity("Rotor, brake disc and gear input, at the motor.", units.INERTIA),
-        "motor_brake": _brake("The brake, at the motor's shaft.", Quantity),
-        "friction": JointQuantity("Coulomb friction. By default 0, whatever the URDF says.", units.TORQUE),
-        "damping": JointQuantity(
-            "Viscous friction. By default 0, whatever the URDF says.", units.ANGULAR_DAMPING
-        ),
-        "limits": ListOf("Lower and upper limit.", JointQuantity("", units.ANGLE), length=2),
-        "rigid": Flag("The joint never moves, like a self-locking gripper."),
-    },
-)
-
-_POSE = Record(
-    "Replaces a pose or a direction of the table. A later one overrides an earlier one.",
-    {
-        "joint": Text("The stopping axis that this is for. By default, all."),
-        "extension": _share("The extension that this is for. By default, all."),
-        "position": Named(
-            "The pose at the stop signal. Joints left out are 0.", JointQuantity("", units.ANGLE)
-        ),
-        "direction": Choice("Which way the axis moves. By default, the worse.", DIRECTIONS),
-    },
-)
-
-_TABLE = Record(
-    "",
-    {
-        "joints": ListOf("The axes to stop. By default the first three, or four of seven.", Text("")),
-        "speeds": ListOf("Shares of each axis's speed.", _share()),
-        "loads": ListOf("Shares of the payload.", _share()),
-        "extensions": ListOf(
-            "Shares of the tool's greatest distance from the first axis. By default, thirds in reach.",
-            _share(),
-        ),
-        "poses": ListOf("Poses and directions in place of those from the geometry.", _POSE),
-    },
-)
-
-_ZONE = Record(
-    "A keep-out zone, in world axes.",
-    {
-        "type": Choice("Its shape.", tuple(ZONE_KEYS)),
-        "point": _point("A point of the plane."),
-        "normal": ListOf("Points from the plane to the side on which the robot may be.", _share(), length=3),
-        "center": _point("The centre of the box or the sphere."),
-        "size": _point("The box's three sides."),
-        "orientation": _ORIENTATION,
-        "radius": _length("The sphere's radius."),
-        "ignore": ListOf("Links that may enter this zone.", Text("")),
-    },
-    required=["type"],
-)
-
-_PROGRAM = Record(
-    "Stops all along a joint trajectory.",
-    {
-        "trajectory": FilePath("A CSV file with a time column, and one column of positions for each joint."),
-        "every": _time("The time between triggers."),
-        "load": _share("The share of the payload that is carried."),
-        "failed_brakes": Choice(
-            "Stops with each brake failed in turn: judge them by the limits, only report them, or skip them.",
-            FAILED_BRAKES,
-        ),
-        "keep_out": Named("Zones that no link may enter, by name.", _ZONE),
-        "tool_radius": _length("A sphere about the tool point that stands for tool and payload."),
-    },
-    required=["trajectory"],
-)
-
-_SEPARATION = Record(
-    "Asks for the separation distance.",
-    {
-        "detection_time": _time("From a person's entry until the stop signal."),
-        "intrusion": _length("C: how far a hand reaches into the field before it is detected."),
-        "approach_speed": Quantity("The person's speed.", units.SPEED),
-        "person_uncertainty": _length("Zd: the uncertainty of the person's position."),
-        "robot_uncertainty": _length("Zr: the uncertainty of the robot's position."),
-    },
-    required=["detection_time", "intrusion"],
-)
-
-_ENERGY = Quantity("", units.ENERGY)
-_LIMITS = Record(
-    "What every stop must meet.",
-    {
-        "time": _time("The longest time from the signal until all is at rest."),
-        "distance": _length("The longest path of the tool."),
-        "clearance": _length("The least distance from a keep-out zone."),
-        "brake_energy": Either(
-            "The most energy in one stop: for every brake, or by joint name.",
-            single=_ENERGY,
-            mapping=Named("", _ENERGY),
-        ),
-        "holding_margin": _share(
-            "The least ratio of holding torque to gravity's torque, at the signal and at rest."
-        ),
-        "separation": _length("The greatest separation distance that the cell has room for."),
-    },
-)
-
-SCHEMA = Record(
-    "An emergency-stop study.",
-    {
-        "version": Version(),
-        "description": Text("One line on what is studied."),
-        "model": MODEL,
-        "package_path": PACKAGE_PATH,
-        "gravity": GRAVITY,
-        "base": Record(
-            "How the robot is mounted.",
-            {"position": _point("The root link's origin."), "orientation": _ORIENTATION},
-        ),
-        "payload": replace(PAYLOAD, about="The 100% load, with the tool."),
-        "tool": Text("The link whose travel is reported. By default the payload's, or else the outermost."),
-        "tool_point": _point("The point on that link."),
-        "reaction_time": _time("From the stop signal until the drives react."),
-        "categories": ListOf("The stop categories. By default all three.", Integer("", most=2)),
-        "joints": Named("Drives and brakes, by joint name.", _AXIS),
-        "ideal_locks": Flag("Allows brakes without a torque. Their distances are not safe ones."),
-        "table": Either("The table of one-axis stops, or false for none.", single=Flag(""), mapping=_TABLE),
-        "program": _PROGRAM,
-        "search": SEARCH,
-        "separation": _SEPARATION,
-        "limits": _LIMITS,
-        "sources": Named(
+    ] = default(None)
+    separation: Annotated[
+        Takes[Separation | None, Separation | Json | None],
+        section("Asks for the separation distance.", Separation),
+    ] = default(None)
+    limits: Annotated[Takes[Limits, Limits | Json], section("What every stop must meet.", Limits)] = default(
+        factory=Limits
+    )
+    sources: Annotated[
+        Mapping[str, str],
+        Named(
             "Where inputs come from, by key, such as joints.*.brake. The rest count as assumed.",
             Choice("", MARKS),
         ),
-        "duration": _time("A stop that has not ended by then never ends."),
-        "step": _time("The integrator's step."),
-    },
-    required=["model", "reaction_time", "joints"],
+    ] = field(default_factory=dict)
+    duration: Annotated[
+        float, Quantity("A stop that has not ended by then never ends.", TIME, positive=True)
+    ] = 3.0
+    step: Annotated[float, Quantity("The integrator's step.", TIME, positive=True)] = 1e-3
+    source: Path | None = None
+
+
+SCHEMA = section(
+    "An emergency-stop study.",
+    StudyKeys,
+    others={"version": Version(), "package_path": PACKAGE_PATH},
+    order="version description model package_path gravity base payload tool tool_point reaction_time categories",
 )
+
+
+def content(value: object, *, defaults: bool) -> Any:
+    """Return nested dataclasses as plain dicts and lists, with or without their default values."""
+    if isinstance(value, Trajectory):
+        return value.source
+    if is_dataclass(value):
+        kind: type = type(value)
+        keys = declared(kind) if defaults else changed_keys(value)
+        value = {key: each for key in keys if key != "model" and (each := getattr(value, key)) is not None}
+    if isinstance(value, Mapping):
+        return {key: content(each, defaults=defaults) for key, each in value.items()}
+    return [content(each, defaults=defaults) for each in value] if isinstance(value, list | tuple) else value
+
+
+def changed(holder: Any, changes: Mapping[str, Any]) -> Any:
+    """Return nested dataclasses and dicts with the values at these dotted keys replaced, all checked anew."""
+    is_section = is_dataclass(holder)
+    current = {f.name: getattr(holder, f.name) for f in fields(holder)} if is_section else dict(holder or {})
+    new: dict[str, Any] = {}
+    below: dict[str, dict[str, Any]] = {}
+    for key, value in changes.items():
+        # A joint's name may itself hold a dot.
+        known = (name for name in current if key == name or key.startswith(f"{name}."))
+        head = max(known, key=len, default=key.partition(".")[0])
+        if is_section and head not in current:
+            raise FieldError((head,), f"is not a known key. {choices(head, current)}")
+        if key == head:
+            new[head] = value
+        else:
+            below.setdefault(head, {})[key.removeprefix(f"{head}.")] = value
+    for head, inner in below.items():
+        part = new.get(head, current.get(head))
+        if not (part is None or isinstance(part, Mapping) or is_dataclass(part)):
+            raise FieldError((head,), "has no keys under it. Give its whole value.")
+        try:
+            new[head] = changed(part, inner)
+        except FieldError as error:
+            raise error.under(head) from None
+    return replace(holder, **new) if is_section else current | new
+
+
+@contextmanager
+def locating(study: StudyKeys) -> Iterator[None]:
+    """Give a `FieldError` that is found only during the run its line in the study's file."""
+    try:
+        yield
+    except FieldError as error:
+        if study.source is None or not study.source.is_file():
+            raise
+        raise read_yaml(study.source).at(*error.path).error(error.problem) from None

@@ -1,125 +1,175 @@
-"""The parts of a study, each as checked data. Their fields are the keys of the study file."""
+"""The parts of a study. Each field declares one key: the file's reader, its schema and the checks follow that."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any
 
 from ..._common import values
-from ..._common.errors import FieldError, choices
-from ..._common.values import Quaternion, Vector, by_name
-from ..._model.switches import Brake
+from ..._common.errors import FieldError
+from ..._common.values import Quaternion, Vector
+from ..._formats.checked import Checked, built, declared, section
+from ..._formats.fields import (
+    Choice,
+    Either,
+    Field,
+    FilePath,
+    Flag,
+    Integer,
+    JointQuantity,
+    Json,
+    ListOf,
+    Named,
+    Pair,
+    Quantity,
+    Record,
+    Text,
+    direction,
+    quaternion,
+    vector,
+)
+from ..._formats.units import (
+    ANGLE,
+    ANGULAR_ACCELERATION,
+    ANGULAR_DAMPING,
+    ANGULAR_SPEED,
+    ENERGY,
+    FRACTION,
+    INERTIA,
+    LENGTH,
+    SPEED,
+    TIME,
+    TORQUE,
+    Dimension,
+)
+from ..._model.switches import Brake, Curve
+from ..motion.trajectory import Trajectory
 
-CATEGORIES = (0, 1, 2)
 THIRDS = (0.33, 0.66, 1.0)
 MAX_LEVELS = 20
 HUGE = 1e9  # Far above any real figure in SI, and far below overflow.
-FAILED_BRAKES = ("judge", "report", "skip")
-DIRECTIONS = ("worse", "positive", "negative")
-MARKS = ("measured", "data sheet", "assumed")
+# Each stop keeps a few single-precision figures, so this bounds the memory.
+MAX_SAMPLES = 10_000_000
 ZONE_KEYS = {"plane": ("point", "normal"), "box": ("center", "size"), "sphere": ("center", "radius")}
+PARAMETERS = {
+    "uniform": (),
+    "normal": ("mean", "deviation"),
+    "lognormal": ("mean", "deviation"),
+    "triangular": ("mode",),
+}
 
-Section = TypeVar("Section")
-
-
-def section(kind: type[Section], given: Any, *path: str | int) -> Section:
-    """Return a `kind` from itself, or from a dict of its fields."""
-    if isinstance(given, kind):
-        return given
-    known = {each.name: each for each in fields(kind)}  # type: ignore[arg-type]
-    try:
-        given = by_name(given)
-        for key in given.keys() - known:
-            raise FieldError((key,), f"is not a known key. {choices(key, known)}")
-        for key, each in known.items():
-            if key not in given and each.default is MISSING and each.default_factory is MISSING:
-                raise FieldError((key,), "is missing. Add it.")
-        return kind(**given)
-    except FieldError as error:
-        raise error.under(*path) from None
+# SI, or text with a unit. Which unit is right depends on the input, so text is read later.
+Amount = float | str
 
 
-def listed(given: Any, name: str) -> list[Any]:
-    """Return the items of a list."""
-    if not isinstance(given, list | tuple):
-        raise FieldError((name,), f"is {given!r}. Give a list.")
-    return list(given)
+class Levels(ListOf):
+    """A short list that is neither empty nor repeats itself."""
+
+    def convert(self, value: object, *path: str | int) -> tuple[Any, ...]:
+        items = super().convert(value, *path)
+        if not 0 < len(items) <= MAX_LEVELS or any(items.count(item) > 1 for item in items):
+            raise FieldError(path, f"is {list(items)}. Give 1 to {MAX_LEVELS} different values.")
+        return items
+
+    def shape(self) -> Json:
+        return super().shape() | {"minItems": 1, "maxItems": MAX_LEVELS, "uniqueItems": True}
 
 
-def distinct(items: list[Any], name: str) -> tuple[Any, ...]:
-    """Return a list that is neither empty nor repeats itself."""
-    if not 0 < len(items) <= MAX_LEVELS or any(items.count(item) > 1 for item in items):
-        raise FieldError((name,), f"is {items}. Give 1 to {MAX_LEVELS} different values.")
-    return tuple(items)
+def _figure(about: str, dimension: Dimension, *, least: float = 0, positive: bool = False) -> Quantity:
+    return Quantity(about, dimension, least=least, most=HUGE, positive=positive)
 
 
-def one_of(given: Any, valid: Sequence[str], *path: str) -> None:
-    """Refuse a word that is not among `valid`."""
-    if given not in valid:
-        raise FieldError(path, f"is {given!r}. {choices(given, valid)}")
+def _at_joint(about: str, dimension: Dimension, *, positive: bool = False) -> JointQuantity:
+    return JointQuantity(about, dimension, least=0, most=HUGE, positive=positive)
 
 
-def settle_numbers(frozen: Any, *names: str, **bounds: Any) -> None:
-    """Check and store those of a dataclass's numbers that are given. None may be negative."""
-    bounds = {"least": 0, "most": HUGE, **bounds}
-    for name in names:
-        if (value := getattr(frozen, name)) is not None:
-            values.store(frozen, **{name: values.number(value, name, **bounds)})
+def _share(about: str = "", *, positive: bool = False) -> Quantity:
+    return Quantity(about, FRACTION, least=0, most=1, positive=positive)
+
+
+def _at_motor(key: Field) -> Field:
+    """Return a key for a shaft, which turns whatever its joint does."""
+    if isinstance(key, Record):
+        return replace(key, fields={name: _at_motor(each) for name, each in key.fields.items()})
+    if isinstance(key, ListOf):
+        return replace(key, item=_at_motor(key.item))
+    if isinstance(key, Pair):
+        return replace(key, first=_at_motor(key.first))
+    if isinstance(key, JointQuantity):
+        return Quantity(key.about, key.dimension, least=key.least)
+    return key
+
+
+def _limits(given: object, *path: str | int) -> tuple[float, ...]:
+    return tuple(values.array(given, (2,), *path).tolist())
 
 
 @dataclass(frozen=True, kw_only=True)
-class BrakeData:
+class BrakeData(Checked):
     """A brake's figures, as in `Brake`, at the shaft on which it sits."""
 
-    torque: float | None = None
-    holding_torque: float | None = None
-    delay: float = 0.0
-    rise: float = 0.0
-    speed_curve: tuple[tuple[float, float], ...] = ()
+    torque: Annotated[
+        float | None,
+        JointQuantity("Sliding torque: the data sheet's dynamic torque, at its lowest.", TORQUE, least=0),
+    ] = None
+    holding_torque: Annotated[float | None, declared(Brake)["holding_torque"]] = None
+    delay: Annotated[
+        float, Quantity("From the cut of its supply until the torque starts to rise: t11.", TIME, least=0)
+    ] = 0.0
+    rise: Annotated[float, Quantity("From then until full torque: t12.", TIME, least=0)] = 0.0
+    speed_curve: Annotated[Curve, declared(Brake)["speed_curve"]] = ()
 
     def __post_init__(self) -> None:
-        checked = Brake("", **vars(self))
-        values.store(self, **{name: getattr(checked, name) for name in vars(self)})
-
-    def on(self, joint: str, ratio: float) -> Brake:
-        """Return the brake as `joint` feels it through a lossless gear: torque · ratio, at speed / ratio."""
-        return Brake(
-            joint,
-            torque=None if self.torque is None else self.torque * ratio,
-            holding_torque=None if self.holding_torque is None else self.holding_torque * ratio,
-            delay=self.delay,
-            rise=self.rise,
-            speed_curve=tuple((speed / ratio, share) for speed, share in self.speed_curve),
-        )
+        super().__post_init__()
+        # `Brake` has the rules between these figures.
+        brake = Brake("", **{name: getattr(self, name) for name in declared(BrakeData)})
+        values.store(self, holding_torque=brake.holding_torque)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Axis:
+class Axis(Checked):
     """One joint's drive and brake. Only the keys that begin with `motor_` are figures at the motor."""
 
-    speed: float | None = None
-    drive_torque: float | None = None
-    deceleration: float | None = None
-    rotor_inertia: float | None = None
-    brake: BrakeData | None = None
-    gear_ratio: float | None = None
-    motor_inertia: float | None = None
-    motor_brake: BrakeData | None = None
-    friction: float = 0.0
-    damping: float = 0.0
-    limits: tuple[float, float] | None = None
-    rigid: bool = False
+    speed: Annotated[
+        float | None,
+        _at_joint("100% speed. By default it is the URDF's velocity.", ANGULAR_SPEED, positive=True),
+    ] = None
+    drive_torque: Annotated[
+        float | None,
+        _at_joint(
+            "The most that it gives in categories 1 and 2; or the URDF's effort.", TORQUE, positive=True
+        ),
+    ] = None
+    deceleration: Annotated[
+        float | None,
+        _at_joint("The most that is asked for in categories 1 and 2.", ANGULAR_ACCELERATION, positive=True),
+    ] = None
+    rotor_inertia: Annotated[float | None, _at_joint("The rotor's, seen at the joint.", INERTIA)] = None
+    brake: Annotated[BrakeData | None, section("The brake, seen at the joint.", BrakeData)] = None
+    gear_ratio: Annotated[
+        float | None,
+        _figure(
+            "Motor turns for each turn of the joint; rad/m on a prismatic joint.", FRACTION, positive=True
+        ),
+    ] = None
+    motor_inertia: Annotated[
+        float | None, _figure("Rotor, brake disc and gear input, at the motor.", INERTIA)
+    ] = None
+    motor_brake: Annotated[BrakeData | None, _at_motor(section("At the motor's shaft.", BrakeData))] = None
+    # One key for each of `LAW_PARAMETERS`.
+    friction: Annotated[
+        float, _at_joint("Coulomb friction; 0 by default, whatever the URDF says.", TORQUE)
+    ] = 0.0
+    damping: Annotated[float, _at_joint("Viscous friction; likewise 0 by default.", ANGULAR_DAMPING)] = 0.0
+    limits: Annotated[
+        tuple[float, float] | None,
+        ListOf("Lower and upper limit.", JointQuantity("", ANGLE), length=2, check=_limits),
+    ] = None
+    rigid: Annotated[bool, Flag("The joint never moves, like a self-locking gripper.")] = False
 
     def __post_init__(self) -> None:
-        settle_numbers(self, "speed", "drive_torque", "deceleration", "gear_ratio", positive=True)
-        settle_numbers(self, "rotor_inertia", "motor_inertia", "friction", "damping")
-        values.store(self, rigid=values.flag(self.rigid, "rigid"))
-        if self.limits is not None:
-            values.store(self, limits=tuple(values.array(self.limits, (2,), "limits").tolist()))
-        for name in ("brake", "motor_brake"):
-            if getattr(self, name) is not None:
-                values.store(self, **{name: section(BrakeData, getattr(self, name), name)})
+        super().__post_init__()
         for at_joint, at_motor in (("brake", "motor_brake"), ("rotor_inertia", "motor_inertia")):
             if getattr(self, at_motor) is None:
                 continue
@@ -133,161 +183,242 @@ class Axis:
         if self.rigid and (others := [each.name for each in fields(self) if getattr(self, each.name)][:-1]):
             raise FieldError((others[0],), "means nothing for a rigid joint. Leave it out.")
 
-    @property
-    def rotor(self) -> float:
-        """The rotor's inertia, seen at the joint [kg·m², or kg]."""
-        if self.motor_inertia is not None and self.gear_ratio:
-            return self.motor_inertia * self.gear_ratio**2
-        return self.rotor_inertia or 0.0
-
-    def brake_on(self, joint: str) -> Brake | None:
-        """Return the brake, seen at the joint."""
-        if self.motor_brake and self.gear_ratio:
-            return self.motor_brake.on(joint, self.gear_ratio)
-        return self.brake.on(joint, 1.0) if self.brake else None
-
 
 @dataclass(frozen=True, kw_only=True)
-class Pose:
+class Pose(Checked):
     """Replaces the table's pose or direction, for one `joint` and `extension`, or all where left out."""
 
-    joint: str | None = None
-    extension: float | None = None
-    position: Mapping[str, float] | None = None
-    direction: str | None = None
+    joint: Annotated[str | None, Text("The stopping axis that this is for. By default, all.")] = None
+    extension: Annotated[
+        float | None, _share("The one that this is for. By default, all.", positive=True)
+    ] = None
+    position: Annotated[
+        Mapping[str, float] | None,
+        Named("The pose at the stop signal. Joints left out are 0.", JointQuantity("", ANGLE)),
+    ] = None
+    direction: Annotated[
+        str | None,
+        Choice("Which way the axis moves. By default, the worse.", ("worse", "positive", "negative")),
+    ] = None
 
     def __post_init__(self) -> None:
-        settle_numbers(self, "extension", positive=True, most=1)
-        if self.direction is not None:
-            one_of(self.direction, DIRECTIONS, "direction")
-        if self.position is not None:
-            given = by_name(self.position, "position").items()
-            values.store(self, position={name: values.number(q, "position", name) for name, q in given})
-        elif self.direction is None:
+        super().__post_init__()
+        if self.position is None and self.direction is None:
             raise FieldError((), "changes nothing. Give a position or a direction.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class Table(Checked):
     """The grid of one-axis stops. Speeds, loads and extensions are fractions of 1."""
 
-    joints: Sequence[str] | None = None
-    speeds: Sequence[float] = THIRDS
-    loads: Sequence[float] | None = None
-    extensions: Sequence[float] | None = None
-    poses: Sequence[Pose] = ()
+    joints: Annotated[
+        Sequence[str] | None,
+        Levels("The axes to stop. By default the first three, or four of seven.", Text("")),
+    ] = None
+    speeds: Annotated[Sequence[float], Levels("Shares of each axis's speed.", _share(positive=True))] = THIRDS
+    loads: Annotated[Sequence[float] | None, Levels("Shares of the payload.", _share())] = None
+    extensions: Annotated[
+        Sequence[float] | None,
+        Levels(
+            "Shares of the tool's greatest distance from the first axis. By default, thirds in reach.",
+            _share(positive=True),
+        ),
+    ] = None
+    poses: Annotated[
+        Sequence[Pose],
+        ListOf(
+            "Poses and directions in place of those from the geometry.",
+            section("A later one overrides.", Pose),
+        ),
+    ] = ()
 
     def __post_init__(self) -> None:
-        if self.joints is not None:
-            values.store(self, joints=distinct(listed(self.joints, "joints"), "joints"))
-        for name in ("speeds", "loads", "extensions"):
-            if name == "speeds" or getattr(self, name) is not None:
-                shares = [
-                    values.number(share, name, k, least=0, most=1, positive=name != "loads")
-                    for k, share in enumerate(listed(getattr(self, name), name))
-                ]
-                values.store(self, **{name: distinct(shares, name)})
-        poses = [section(Pose, each, "poses", k) for k, each in enumerate(listed(self.poses, "poses"))]
-        values.store(self, poses=tuple(poses))
-        for k, pose in enumerate(poses):
-            if pose.extension not in (None, *self.tried):
-                problem = f"is {pose.extension:g}. Give one of the table's: {list(self.tried)}."
+        super().__post_init__()
+        for k, pose in enumerate(self.poses):
+            if pose.extension not in (None, *extensions(self)):
+                problem = f"is {pose.extension:g}. Give one of the table's: {list(extensions(self))}."
                 raise FieldError(("poses", k, "extension"), problem)
 
-    @property
-    def tried(self) -> Sequence[float]:
-        """The extensions to try. Unless the study states them, those out of reach are left out later."""
-        return self.extensions or THIRDS
+
+def extensions(table: Table) -> Sequence[float]:
+    """Return the extensions to try. Unless the study states them, those out of reach are left out later."""
+    return table.extensions or THIRDS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Zone:
-    """A keep-out zone, in world axes. A plane's `normal` points to the side on which the robot may be."""
+class Zone(Checked):
+    """A keep-out zone, in world axes."""
 
-    type: str
-    point: Vector | None = None
-    normal: Vector | None = None
-    center: Vector | None = None
-    size: Vector | None = None
-    orientation: Quaternion | None = None
-    radius: float | None = None
-    ignore: Sequence[str] = ()
+    type: Annotated[str, Choice("Its shape.", tuple(ZONE_KEYS))]
+    point: Annotated[Vector | None, vector("A point of the plane.", LENGTH)] = None
+    normal: Annotated[Vector | None, direction("From the plane to the side on which the robot may be.")] = (
+        None
+    )
+    center: Annotated[Vector | None, vector("The centre of the box or the sphere.", LENGTH)] = None
+    size: Annotated[Vector | None, vector("The box's three sides.", LENGTH)] = None
+    orientation: Annotated[Quaternion | None, quaternion("The box's, as a quaternion [x, y, z, w].")] = None
+    radius: Annotated[float | None, _figure("The sphere's radius.", LENGTH, positive=True)] = None
+    ignore: Annotated[Sequence[str], ListOf("Links that may enter this zone.", Text(""))] = ()
 
     def __post_init__(self) -> None:
-        one_of(self.type, tuple(ZONE_KEYS), "type")
+        super().__post_init__()
         needed = ZONE_KEYS[self.type]
-        checks: dict[str, Any] = {"normal": values.direction, "orientation": values.quaternion}
         for name in ("point", "normal", "center", "size", "orientation", "radius"):
             value = getattr(self, name)
             if value is None and name in needed:
                 raise FieldError((name,), f"is missing. A {self.type} needs {' and '.join(needed)}.")
             if value is not None and name not in needed and (name, self.type) != ("orientation", "box"):
                 raise FieldError((name,), f"means nothing for a {self.type}. Give {' and '.join(needed)}.")
-            if value is not None and name != "radius":
-                values.store(self, **{name: checks.get(name, values.vector)(value, name)})
-        settle_numbers(self, "radius", positive=True)
         if self.size and min(self.size) <= 0:
             raise FieldError(("size",), f"is {list(self.size)}. Give three lengths above 0.")
-        values.store(self, ignore=tuple(listed(self.ignore, "ignore")))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Program:
-    """Stops along the joint trajectory in a CSV file, triggered `every` so many seconds."""
+class Program(Checked):
+    """Stops all along a joint trajectory. Its study reads the `trajectory` from the file that is named."""
 
-    trajectory: Any
-    every: float = 0.05
-    load: float = 1.0
-    failed_brakes: str = "judge"
-    keep_out: Mapping[str, Zone] = field(default_factory=dict)
-    tool_radius: float = 0.0
+    trajectory: Annotated[
+        Trajectory, FilePath("A CSV file with a time column, and one column of positions for each joint.")
+    ]
+    every: Annotated[float, _figure("The time between triggers.", TIME, least=1e-3)] = 0.05
+    load: Annotated[float, _share("The share of the payload that is carried.")] = 1.0
+    failed_brakes: Annotated[
+        str, Choice("Stops with each brake failed: judge, only report or skip.", ("judge", "report", "skip"))
+    ] = "judge"
+    keep_out: Annotated[
+        Mapping[str, Zone], Named("Zones that no link may enter, by name.", section("In world axes.", Zone))
+    ] = field(default_factory=dict)
+    tool_radius: Annotated[
+        float, _figure("A sphere about the tool point that stands for tool and payload.", LENGTH)
+    ] = 0.0
 
     def __post_init__(self) -> None:
-        settle_numbers(self, "every", least=1e-3)
-        settle_numbers(self, "load", most=1)
-        settle_numbers(self, "tool_radius")
-        one_of(self.failed_brakes, FAILED_BRAKES, "failed_brakes")
-        zones = by_name(self.keep_out, "keep_out").items()
-        values.store(self, keep_out={name: section(Zone, zone, "keep_out", name) for name, zone in zones})
+        super().__post_init__()
         if self.tool_radius and not self.keep_out:
             raise FieldError(("tool_radius",), "is only used against zones. Give keep_out, or leave it out.")
 
 
+def _amount(given: object, *path: str | int) -> Amount:
+    return given if isinstance(given, str) else values.number(given, *path)
+
+
+def _range(given: object, *path: str | int) -> tuple[Amount, ...]:
+    if isinstance(given, list | tuple) and len(given) != 2:
+        raise FieldError(path, f"has {len(given)} values. Give the lowest and the highest.")
+    return _RANGE.convert(given, *path)
+
+
+def _varied(given: object, *path: str | int) -> Spread | Amount:
+    given = {"range": given} if isinstance(given, list | tuple) else given
+    return built(Spread, given, *path) if isinstance(given, Mapping | Spread) else _amount(given, *path)
+
+
+_RANGE = ListOf("The lowest and the highest value.", Text("", check=_amount), length=2, check=_range)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Separation:
+class Spread(Checked):
+    """The `range` in which the worst case is sought, and the `distribution`, cut to it, that gives the odds."""
+
+    range: Annotated[Sequence[Amount], _RANGE]
+    distribution: Annotated[str, Choice("By default, uniform.", tuple(PARAMETERS))] = "uniform"
+    mean: Annotated[Amount | None, Text("Of a normal or lognormal one, before it is cut.", check=_amount)] = (
+        None
+    )
+    deviation: Annotated[Amount | None, Text("Its standard deviation, likewise.", check=_amount)] = None
+    mode: Annotated[Amount | None, Text("The peak of a triangular distribution.", check=_amount)] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        kind = f"{self.distribution} distribution"
+        for name in ("mean", "deviation", "mode"):
+            given, needed = getattr(self, name), name in PARAMETERS[self.distribution]
+            if given is None and needed:
+                raise FieldError((name,), f"is missing. A {kind} needs it.")
+            if given is not None and not needed:
+                raise FieldError((name,), f"means nothing for a {kind}. Name another, or leave it out.")
+
+
+_VARIED = Either(
+    "One value, a range or a distribution.",
+    single=Text(""),
+    listed=_RANGE,
+    mapping=section("A distribution, cut to a range.", Spread),
+    check=_varied,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(Checked):
+    """What to `vary`, by dotted key, and how many stops to sample in category 0 and in the driven ones."""
+
+    vary: Annotated[
+        Mapping[str, Spread | Amount],
+        Named(
+            "By key, such as position.joint2 or joints.*.brake.torque. A % is a share of the study's value.",
+            _VARIED,
+        ),
+    ] = field(default_factory=dict)
+    categories: Annotated[
+        Sequence[int] | None,
+        Levels(
+            "The stop categories to search. By default the study's.", Integer("", most=2, check=values.count)
+        ),
+    ] = None
+    samples: Annotated[
+        int | None, Integer("How many stops to sample in category 0.", least=1, most=MAX_SAMPLES)
+    ] = None
+    driven_samples: Annotated[
+        int | None, Integer("How many in each of categories 1 and 2.", least=1, most=MAX_SAMPLES)
+    ] = None
+    seed: Annotated[int, Integer("Another seed gives other samples.")] = 0
+    confidence: Annotated[
+        float, Quantity("Of each bound on a quantile or a share.", FRACTION, least=0.5, most=0.999999)
+    ] = 0.95
+    highest_speed: Annotated[bool, Flag("Seek the highest speed that passes; yes by default.")] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        values.store(self, categories=self.categories and tuple(sorted(self.categories)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Separation(Checked):
     """What the separation distance needs besides the stops [s, m, m/s]."""
 
-    detection_time: float
-    intrusion: float
-    approach_speed: float = 1.6
-    person_uncertainty: float = 0.0
-    robot_uncertainty: float = 0.0
-
-    def __post_init__(self) -> None:
-        values.store(
-            self, **{name: values.number(each, name, least=0, most=HUGE) for name, each in vars(self).items()}
-        )
+    detection_time: Annotated[float, _figure("From a person's entry until the stop signal.", TIME)]
+    intrusion: Annotated[
+        float, _figure("C: how far a hand reaches into the field before it is detected.", LENGTH)
+    ]
+    approach_speed: Annotated[float, _figure("The person's speed.", SPEED)] = 1.6
+    person_uncertainty: Annotated[float, _figure("Zd: that of the person's position.", LENGTH)] = 0.0
+    robot_uncertainty: Annotated[float, _figure("Zr: that of the robot's position.", LENGTH)] = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limits:
-    """What every stop must meet. `brake_energy` is one figure for all brakes, or one by joint name."""
+class Limits(Checked):
+    """What every stop must meet."""
 
-    time: float | None = None
-    distance: float | None = None
-    clearance: float | None = None
-    brake_energy: float | Mapping[str, float] | None = None
-    holding_margin: float | None = None
-    separation: float | None = None
-
-    def __post_init__(self) -> None:
-        settle_numbers(self, "time", "distance", "separation", positive=True)
-        settle_numbers(self, "clearance")
-        settle_numbers(self, "holding_margin", least=1)
-        if isinstance(self.brake_energy, Mapping):
-            energies = by_name(self.brake_energy, "brake_energy")
-            for name, energy in energies.items():
-                energies[name] = values.number(energy, "brake_energy", name, positive=True)
-            values.store(self, brake_energy=energies)
-        else:
-            settle_numbers(self, "brake_energy", positive=True)
+    time: Annotated[
+        float | None, _figure("The longest time from the signal until all is at rest.", TIME, positive=True)
+    ] = None
+    distance: Annotated[float | None, _figure("The longest path of the tool.", LENGTH, positive=True)] = None
+    clearance: Annotated[float | None, _figure("The least distance from a keep-out zone.", LENGTH)] = None
+    brake_energy: Annotated[
+        float | Mapping[str, float] | None,
+        Either(
+            "The most energy in one stop: for every brake, or by joint name.",
+            single=_figure("", ENERGY, positive=True),
+            mapping=Named("", Quantity("", ENERGY, positive=True)),
+        ),
+    ] = None
+    holding_margin: Annotated[
+        float | None,
+        _figure(
+            "The least ratio of holding torque to gravity's, at the signal and at rest.", FRACTION, least=1
+        ),
+    ] = None
+    separation: Annotated[
+        float | None,
+        _figure("The greatest separation distance that the cell has room for.", LENGTH, positive=True),
+    ] = None

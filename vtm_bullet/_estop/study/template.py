@@ -10,7 +10,7 @@ from ..._model.model import model_of
 from ..._model.parts import Joint
 from ..._model.robot import Robot
 from ..._scenario.model_reference import model_keys
-from .study import fingers, outermost_link
+from .arm import fingers, outermost_link
 
 BLANK = "?"
 

@@ -21,9 +21,13 @@ FLUKE = 1e-4
 
 @dataclass(frozen=True)
 class Quantile:
-    """The share `level` of all stops is no worse than `value`, and with the study's confidence, than `bound`.
+    """A figure that a share of all stops does not exceed. None is unbounded: a flagged stop.
 
-    `best` is the bound on the other side. None is unbounded: a flagged stop.
+    Attributes:
+        level: That share.
+        value: The estimate.
+        best: With the study's confidence, the quantile is no better than this.
+        bound: Nor worse than this.
     """
 
     level: float
@@ -34,7 +38,14 @@ class Quantile:
 
 @dataclass(frozen=True)
 class Share:
-    """`count` sampled stops, their `share` of all, and its lower and upper bound."""
+    """How many stops are of some kind.
+
+    Attributes:
+        count: Among the samples.
+        share: That count over all samples.
+        lower: With the study's confidence, the true share is no less than this.
+        upper: Nor more than this.
+    """
 
     count: int
     share: float
