@@ -1,108 +1,95 @@
 """Brakes, clamps and wheels that obey the momentum balance, in PyBullet and on a bench rig."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ._common.version import __version__ as __version__
 
+# The public names. Type checkers read these imports; at run time each is carried out when its name is first
+# used, since PyBullet, numba and SciPy together take a second to import.
 if TYPE_CHECKING:
-    from ._analysis.analysis import analyze
-    from ._bullet.loading.load import load_urdf
-    from ._bullet.plugin.controller import SwitchingController
-    from ._common.errors import Error, InputError, ModelWarning, RigFault, SimulationError
-    from ._estop.calibration.fit import fit
-    from ._estop.report.page import write_estop_report
-    from ._estop.study.study import Study
-    from ._estop.validation import Validation, estop
-    from ._model.commands import Command, Condition
-    from ._model.drives import TorqueTable, Track
-    from ._model.model import Model
-    from ._model.mounting import Base, Payload
-    from ._model.switches import Brake, Clamp, KnifeEdge, Pin, RollingBall
-    from ._physics.jump import Jump, velocity_jump
-    from ._planners.ball.extremal import BallExtremal
-    from ._planners.ball.plan import plan_ball
-    from ._planners.linkage.plan import plan_linkage
-    from ._rig.rig import Rig
-    from ._scenario.result import Event, Result
-    from ._scenario.scenario import Scenario
-    from ._simulate.run import simulate
-    from ._simulate.sweep.sweep import Stops, sweep
+    from ._analysis.analysis import analyze as analyze
+    from ._analysis.result import Analysis as Analysis
+    from ._analysis.result import Rank as Rank
+    from ._analysis.result import Regime as Regime
+    from ._analysis.result import VectorField as VectorField
+    from ._analysis.result import Verdict as Verdict
+    from ._bullet.loading.load import load_urdf as load_urdf
+    from ._bullet.plugin.controller import SwitchingController as SwitchingController
+    from ._common.errors import Error as Error
+    from ._common.errors import InputError as InputError
+    from ._common.errors import ModelWarning as ModelWarning
+    from ._common.errors import RigFault as RigFault
+    from ._common.errors import SimulationError as SimulationError
+    from ._estop.calibration.estimates import Estimate as Estimate
+    from ._estop.calibration.fit import Fit as Fit
+    from ._estop.calibration.fit import fit as fit
+    from ._estop.calibration.judging import Comparison as Comparison
+    from ._estop.cell.separation import Distances as Distances
+    from ._estop.cell.separation import Minimum as Minimum
+    from ._estop.cell.separation import Protective as Protective
+    from ._estop.checks import Check as Check
+    from ._estop.motion.trajectory import Trajectory as Trajectory
+    from ._estop.report.page import write_estop_report as write_estop_report
+    from ._estop.search.findings import Finding as Finding
+    from ._estop.search.findings import Odds as Odds
+    from ._estop.search.statistics import Quantile as Quantile
+    from ._estop.search.statistics import Share as Share
+    from ._estop.stops.rows import Row as Row
+    from ._estop.study.sections import Axis as Axis
+    from ._estop.study.sections import BrakeData as BrakeData
+    from ._estop.study.sections import Limits as Limits
+    from ._estop.study.sections import Pose as Pose
+    from ._estop.study.sections import Program as Program
+    from ._estop.study.sections import Search as Search
+    from ._estop.study.sections import Separation as Separation
+    from ._estop.study.sections import Spread as Spread
+    from ._estop.study.sections import Table as Table
+    from ._estop.study.sections import Zone as Zone
+    from ._estop.study.study import Study as Study
+    from ._estop.validation import Validation as Validation
+    from ._estop.validation import estop as estop
+    from ._model.commands import Command as Command
+    from ._model.commands import Condition as Condition
+    from ._model.drives import TorqueTable as TorqueTable
+    from ._model.drives import Track as Track
+    from ._model.model import Model as Model
+    from ._model.mounting import Base as Base
+    from ._model.mounting import Payload as Payload
+    from ._model.switches import Brake as Brake
+    from ._model.switches import Clamp as Clamp
+    from ._model.switches import KnifeEdge as KnifeEdge
+    from ._model.switches import Pin as Pin
+    from ._model.switches import RollingBall as RollingBall
+    from ._model.switches import Switch as Switch
+    from ._physics.jump import Jump as Jump
+    from ._physics.jump import velocity_jump as velocity_jump
+    from ._planners.ball.extremal import BallExtremal as BallExtremal
+    from ._planners.ball.extremal import BallState as BallState
+    from ._planners.ball.plan import BallPath as BallPath
+    from ._planners.ball.plan import plan_ball as plan_ball
+    from ._planners.linkage.flows import Segment as Segment
+    from ._planners.linkage.plan import LinkagePlan as LinkagePlan
+    from ._planners.linkage.plan import plan_linkage as plan_linkage
+    from ._rig.rig import Rig as Rig
+    from ._scenario.result import Event as Event
+    from ._scenario.result import Result as Result
+    from ._scenario.scenario import Scenario as Scenario
+    from ._simulate.run import simulate as simulate
+    from ._simulate.sweep.sweep import Stops as Stops
+    from ._simulate.sweep.sweep import sweep as sweep
+else:
+    _IMPORTS = re.findall(r"    from (\S+) import (\w+) as", Path(__file__).read_text(encoding="utf-8"))
+    _HOMES = {name: module for module, name in _IMPORTS}
+    __all__ = sorted(_HOMES)
 
-__all__ = [
-    "BallExtremal",
-    "Base",
-    "Brake",
-    "Clamp",
-    "Command",
-    "Condition",
-    "Error",
-    "Event",
-    "InputError",
-    "Jump",
-    "KnifeEdge",
-    "Model",
-    "ModelWarning",
-    "Payload",
-    "Pin",
-    "Result",
-    "Rig",
-    "RigFault",
-    "RollingBall",
-    "Scenario",
-    "SimulationError",
-    "Stops",
-    "Study",
-    "SwitchingController",
-    "TorqueTable",
-    "Track",
-    "Validation",
-    "analyze",
-    "estop",
-    "fit",
-    "load_urdf",
-    "plan_ball",
-    "plan_linkage",
-    "simulate",
-    "sweep",
-    "velocity_jump",
-    "write_estop_report",
-]
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)
+        return globals()[name]
 
-# Names load on first use: PyBullet, numba and SciPy together take a second to import.
-_HOMES = {
-    "_analysis.analysis": ("analyze",),
-    "_bullet.loading.load": ("load_urdf",),
-    "_bullet.plugin.controller": ("SwitchingController",),
-    "_common.errors": ("Error", "InputError", "ModelWarning", "RigFault", "SimulationError"),
-    "_estop.calibration.fit": ("fit",),
-    "_estop.report.page": ("write_estop_report",),
-    "_estop.study.study": ("Study",),
-    "_estop.validation": ("Validation", "estop"),
-    "_model.commands": ("Command", "Condition"),
-    "_model.drives": ("TorqueTable", "Track"),
-    "_model.model": ("Model",),
-    "_model.mounting": ("Base", "Payload"),
-    "_model.switches": ("Brake", "Clamp", "KnifeEdge", "Pin", "RollingBall"),
-    "_physics.jump": ("Jump", "velocity_jump"),
-    "_planners.ball.extremal": ("BallExtremal",),
-    "_planners.ball.plan": ("plan_ball",),
-    "_planners.linkage.plan": ("plan_linkage",),
-    "_rig.rig": ("Rig",),
-    "_scenario.result": ("Event", "Result"),
-    "_scenario.scenario": ("Scenario",),
-    "_simulate.run": ("simulate",),
-    "_simulate.sweep.sweep": ("Stops", "sweep"),
-}
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-            return globals()[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

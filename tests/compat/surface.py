@@ -18,6 +18,11 @@ from vtm_bullet._cli.main import COMMANDS, build_parser
 STORED = Path(__file__).with_name("surface.json")
 # Users are given these and read them. How they are constructed is not public.
 GIVEN = {"Event", "Jump", "Model", "Result", "Stops", "Validation"}
+GIVEN |= {"Analysis", "Rank", "Regime", "VectorField", "Verdict", "BallPath", "LinkagePlan", "Switch"}
+GIVEN |= {"Check", "Distances", "Finding", "Minimum", "Odds", "Protective", "Quantile", "Row", "Share"}
+GIVEN |= {"BallState", "Segment", "Comparison", "Estimate", "Fit", "Program", "Trajectory"}
+# These only declare a field's type and its key.
+DECLARATIONS = ("vtm_bullet._formats", "vtm_bullet._common.values")
 
 
 def parameters(function):
@@ -40,7 +45,8 @@ def returned(function):
 
 def ours(names, module):
     found = (vars(sys.modules[module]).get(name) for name in names)
-    return [each for each in found if inspect.isclass(each) and each.__module__.startswith("vtm_bullet")]
+    classes = [each for each in found if inspect.isclass(each) and each.__module__.startswith("vtm_bullet")]
+    return [each for each in classes if not each.__module__.startswith(DECLARATIONS)]
 
 
 def python_surface():

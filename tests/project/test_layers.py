@@ -33,7 +33,6 @@ LAYERS = [
 FILE_MODULES = {
     "_scenario.scenario": ["_scenario.reader", "_scenario.writer"],
     "_scenario.result": ["_scenario.result_file"],
-    "_estop.study.study": ["_estop.study.file"],
 }
 
 

@@ -16,7 +16,7 @@ from .._model.parts import Joint
 from .._model.switches import restraint
 from .._physics.dynamics import BASE_V, dynamics, kinematics, potential_energy
 from .._physics.joint_laws import LAW_PARAMETERS
-from .._physics.kernel import Work
+from .._physics.layout import TreeWork
 from .._physics.rows import fill_row
 from .._physics.tree import ConstraintRow, Tree, interpreted
 from .._scenario.scenario import Scenario, equipped_robot
@@ -102,7 +102,7 @@ class ScenarioSystem:
         self._samples = pose + self.system.unit * np.random.default_rng(2).uniform(-0.5, 0.5, (3, len(pose)))
         self.notes = self._left_out() + self._about_plane()
 
-    def _run_kernels(self, tree: Tree, q: ca.SX, configuration: ca.SX) -> tuple[Work, ca.SX, ca.SX]:
+    def _run_kernels(self, tree: Tree, q: ca.SX, configuration: ca.SX) -> tuple[TreeWork, ca.SX, ca.SX]:
         """Return the filled workspace, its M, and its J, which holds each regime's rows in turn."""
         self._slices: dict[str, slice] = {}
         rows: list[ConstraintRow] = []

@@ -23,6 +23,7 @@ from .node import Node, refuse_decimal_commas, same_key
 from .units import FRACTION, NUMBER, Dimension, at_joint, quantity, quoted, unit_of
 
 Json = dict[str, Any]
+MAX_LEVELS = 20
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LARGEST = 2**53  # Up to here a float holds every whole number.
@@ -238,6 +239,19 @@ class ListOf(Field):
     def shape(self) -> Json:
         size = {} if self.length is None else {"minItems": self.length, "maxItems": self.length}
         return {"type": "array", "items": self.item.schema(), **size}
+
+
+class Levels(ListOf):
+    """A short list that is neither empty nor repeats itself."""
+
+    def convert(self, value: object, *path: str | int) -> tuple[Any, ...]:
+        items = super().convert(value, *path)
+        if not 0 < len(items) <= MAX_LEVELS or any(items.count(item) > 1 for item in items):
+            raise FieldError(path, f"is {list(items)}. Give 1 to {MAX_LEVELS} different values.")
+        return items
+
+    def shape(self) -> Json:
+        return super().shape() | {"minItems": 1, "maxItems": MAX_LEVELS, "uniqueItems": True}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Drives: a joint's torque over time, or a reference for it to follow."""
 
-# ruff: noqa: RUF009
-
 from __future__ import annotations
 
 import math

@@ -1,7 +1,5 @@
 """What a URDF leaves out or a user overrides: rotors, payload, damping, friction and limits."""
 
-# ruff: noqa: RUF009
-
 from __future__ import annotations
 
 import math

@@ -1,7 +1,5 @@
 """How a robot stands in the world, and what it carries."""
 
-# ruff: noqa: RUF009
-
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass

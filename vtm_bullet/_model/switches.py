@@ -1,7 +1,5 @@
 """Switches as data: each lists the motions it forbids, and both engines do the rest."""
 
-# ruff: noqa: RUF009
-
 from __future__ import annotations
 
 import re

@@ -16,7 +16,7 @@ from .recovery import place_like, recover
 from .steppers import NOW
 
 Call = Callable[[int, Any, Any, float], int]
-ADVANCE, REFRESH, RECOVER, PLACE_SEEN, CORRECT_DRIFT, DISPLACE = range(6)
+ADVANCE, REFRESH, RECOVER, PLACE_OTHER, CORRECT_DRIFT, DISPLACE = range(6)
 
 # No reference counts, no checks on division, and fused multiply-adds. No sum is reordered.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
@@ -47,7 +47,7 @@ def announcing(message: str) -> Iterator[None]:
 
 
 def compiled(record: Any) -> Call:
-    """Return `call(operation, data, seen, x)` for workspaces of the dtype `record`.
+    """Return `call(operation, data, other, x)` for workspaces of the dtype `record`.
 
     All operations share one entry point, since numba optimises every callee again for each.
     """
@@ -72,14 +72,14 @@ def _compile(record: Any) -> Call:
     return call
 
 
-def _operate(operation: int, data: Any, seen: Any, x: float) -> int:
+def _operate(operation: int, data: Any, other: Any, x: float) -> int:
     s = data[0]
     if operation == ADVANCE:
         return advance(s, x)
     if operation == RECOVER:
-        return int(recover(seen[0], s, x))
-    if operation == PLACE_SEEN:
-        place_like(seen[0], s)
+        return int(recover(other[0], s, x))
+    if operation == PLACE_OTHER:
+        place_like(other[0], s)
     elif operation == DISPLACE:
         displace(s, s.Y[NOW], s.outcome[:], x)
     else:

@@ -11,8 +11,6 @@ from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# The fields of `workspace.py` by attribute: a numba record when compiled, a namespace otherwise.
-Work = Any
 # A float, an array of them (a batch) or a symbol.
 Number = Any
 # An array or list of floats, of arrays (a batch) or of symbols.

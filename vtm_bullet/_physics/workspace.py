@@ -80,7 +80,7 @@ class Workspace(Work):
 
     def place_other(self, other: Workspace) -> None:
         """Run the dynamics of another tree at the present state."""
-        self._call(compiler.PLACE_SEEN, self.data, other.data, 0.0)
+        self._call(compiler.PLACE_OTHER, self.data, other.data, 0.0)
 
     def mass_matrix(self) -> Array:
         """Return M at the last evaluation, without a fixed base's columns."""

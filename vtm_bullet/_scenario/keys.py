@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from .._formats.checked import section
-from .._formats.fields import Either, JointQuantity, ListOf, Named, Record, Text, Version, vector
+from .._formats.fields import Either, JointQuantity, ListOf, Named, Record, Text, Version
 from .._formats.units import ANGLE, ANGULAR_SPEED, TORQUE
 from .._model.commands import Command
 from .._model.drives import TorqueTable, Track
 from .._model.equipment import joint_settings
-from .._model.mounting import Payload
 from .drive_tables import drive_table
 from .model_reference import MODEL, PACKAGE_PATH
 from .scenario import Scenario
@@ -55,8 +54,3 @@ SCHEMA = section(
     order="version description model package_path duration step gravity ground base payload tool tool_point "
     "joints switches commands plane actuated",
 )
-
-# For the study file.
-__all__ = ["GRAVITY", "MODEL", "PACKAGE_PATH", "PAYLOAD", "vector"]
-GRAVITY = SCHEMA.fields["gravity"]
-PAYLOAD = section("A load fixed to a link.", Payload, build=Payload)

@@ -22,7 +22,7 @@ from .bundled import locate
 from .drive_tables import read_drive
 from .keys import JOINT_SETTINGS, SCHEMA
 from .model_reference import for_joint, is_prismatic, read_model
-from .scenario import Scenario
+from .scenario import Scenario, ScenarioRefused
 
 
 def read_scenario(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Scenario:
@@ -52,13 +52,13 @@ def naming_file(scenario: Scenario) -> Iterator[None]:
     assert scenario.source
     try:
         yield
+    except ScenarioRefused:
+        raise
     except (InputError, SimulationError) as error:
         if isinstance(error, FieldError) and error.path:
             path, root = _file_keys(error.path), read_yaml(scenario.source)
             if path[0] in SCHEMA.fields:
                 raise root.at(*path).error(error.problem) from None
-        if str(error).startswith(str(scenario.source)):
-            raise
         kind = InputError if isinstance(error, InputError) else SimulationError
         raise kind(f"{scenario.source}: {error}") from None
 

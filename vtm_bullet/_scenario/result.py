@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal
 
 from .._common.files import PathLike
 from .._common.values import Array
@@ -17,20 +17,6 @@ BASE_COLUMNS = {
     "velocity": slice(7, 10),
     "angular_velocity": slice(10, 13),
 }
-
-
-class FinalState(TypedDict):
-    """A run's last sample, as a plain dict.
-
-    Attributes:
-        position: By joint name [rad, or m].
-        velocity: By joint name [rad/s, or m/s].
-        base: If it floats: its `position`, `orientation`, `velocity` and `angular_velocity`, in world axes.
-    """
-
-    position: dict[str, float]
-    velocity: dict[str, float]
-    base: NotRequired[dict[str, list[float]]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -115,9 +101,9 @@ class Result:
     link_log: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)
 
     @property
-    def final(self) -> FinalState:
+    def final(self) -> dict[str, dict[str, Any]]:
         """The last sample: `position` and `velocity` by joint name, and `base` if it floats."""
-        final: FinalState = {
+        final: dict[str, dict[str, Any]] = {
             "position": dict(zip(self.joints, self.position[-1].tolist(), strict=True)),
             "velocity": dict(zip(self.joints, self.velocity[-1].tolist(), strict=True)),
         }

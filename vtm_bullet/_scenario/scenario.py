@@ -1,7 +1,5 @@
 """A scenario: everything that one run needs."""
 
-# ruff: noqa: RUF009
-
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from .._common import values
-from .._common.errors import FieldError, choices
+from .._common.errors import FieldError, InputError, choices
 from .._common.files import PathLike
 from .._common.values import Array, Takes, TakesVector, by_name, default, instance
 from .._formats.checked import section
@@ -31,6 +29,18 @@ MAX_STEPS = 10_000_000
 PLANES = ("xy", "xz", "yz")
 
 Commands = Takes[tuple[Command, ...], Iterable[Command | Sequence[float | str]]]
+
+
+class ScenarioRefused(InputError):
+    """An engine cannot run a scenario at all. The message names the scenario's file, if it has one."""
+
+    def __init__(self, source: Path | None, problem: str) -> None:
+        super().__init__(source, problem)
+        self.source = source
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.problem}" if self.source else self.problem
 
 
 def _names(given: Any, *path: str | int) -> tuple[str, ...]:

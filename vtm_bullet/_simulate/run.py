@@ -9,13 +9,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Literal
 
 from .._common import values
-from .._common.errors import FieldError, InputError, RigFault, choices, warn
+from .._common.errors import FieldError, RigFault, choices, warn
 from .._common.progress import progress_bar
 from .._mechanism.mechanism import Mechanism, Rule
 from .._mechanism.recorder import Recorder
 from .._mechanism.timeline import tick
 from .._scenario.result import Result
-from .._scenario.scenario import Scenario, equipped_robot
+from .._scenario.scenario import Scenario, ScenarioRefused, equipped_robot
 
 if TYPE_CHECKING:
     from .._common.files import PathLike
@@ -152,10 +152,8 @@ def _check(scenario: Scenario, engine: str) -> None:
     if engine not in ENGINES:
         raise FieldError(("engine",), f"is {engine!r}. {choices(engine, ENGINES)}")
     if engine == "standalone" and scenario.ground is not None:
-        where = f"{scenario.source}: " if scenario.source else ""
-        raise InputError(
-            f"{where}The standalone engine has no contacts, so no ground. Use the pybullet engine."
-        )
+        problem = "The standalone engine has no contacts, so no ground. Use the pybullet engine."
+        raise ScenarioRefused(scenario.source, problem)
 
 
 def _start(scenario: Scenario, rule: Rule) -> Mechanism:

@@ -20,7 +20,7 @@ from ..cell.separation import minimum_distance
 from ..checks import rules
 from ..stops.ramp import with_ramps
 from ..stops.rows import FLAGS
-from ..stops.stop import Steady, Stop, longest_ramp, power_cut, scenario_of
+from ..stops.stop import Steady, StopCase, longest_ramp, power_cut, scenario_of
 from ..study.arm import StudiedArm
 from .batches import Batch, sweepable
 from .space import FAR, Space
@@ -70,18 +70,18 @@ class Trials:
         rooms = [f"room.{name}" for name in limited] if self.compiled else ["room"] * bool(limited)
         self.figures = [*self.reported, *(Figure(name, "") for name in rooms)]
 
-    def stops(self, points: Array) -> list[Stop]:
+    def stops(self, points: Array) -> list[StopCase]:
         """Return the stops at the points (N, d) as ordinary ones, without ids."""
         columns = self.space.columns(points, self.speed)
         stops = [
-            Stop(category=self.category, motion=Steady(q, v), changes=self.space.changes(columns, k))
+            StopCase(category=self.category, motion=Steady(q, v), changes=self.space.changes(columns, k))
             for k, (q, v) in enumerate(zip(*self._motion(columns), strict=True))
         ]
         return self._with_ramps(stops) if self.category else stops
 
-    def _with_ramps(self, stops: list[Stop]) -> list[Stop]:
+    def _with_ramps(self, stops: list[StopCase]) -> list[StopCase]:
         """Ramps are slow to find one by one, so stops that differ only in motion and brakes find them together."""
-        groups: dict[str, tuple[dict[str, object], list[Stop]]] = {}
+        groups: dict[str, tuple[dict[str, object], list[StopCase]]] = {}
         for stop in stops:
             changes = {key: x for key, x in stop.changes.items() if not key.endswith(BRAKES_ONLY)}
             groups.setdefault(repr(changes), (changes, []))[1].append(stop)
@@ -145,7 +145,7 @@ class Trials:
         travel = _path_length(self.arm, q, cut, self._pairs(longest)) + ran.tool_travel
         return status, self._measure(batch, q, v, ran, time, travel)
 
-    def _alone(self, stop: Stop) -> tuple[NDArray[np.int8], Array]:
+    def _alone(self, stop: StopCase) -> tuple[NDArray[np.int8], Array]:
         arm = self.arm.with_values(stop.changes)
         if math.isinf(stop.ramp):
             return np.array([STATUSES.index("overload")], np.int8), np.zeros((1, len(self.figures)))

@@ -19,7 +19,7 @@ from ..study.arm import StudiedArm
 from ..study.sections import Program
 from .ramp import with_ramps
 from .rows import Row, run_stops, stop_of
-from .stop import Along, Stop, scenario_of
+from .stop import Along, StopCase, scenario_of
 
 if TYPE_CHECKING:
     from ..cell.keep_out import KeepOut
@@ -73,19 +73,21 @@ def by_case(rows: Iterable[Row]) -> dict[Case, list[Row]]:
     return cases
 
 
-def motion_of(arm: StudiedArm, stop: Stop) -> Array:
+def motion_of(arm: StudiedArm, stop: StopCase) -> Array:
     """Return the poses (N, n) of a stop, one for each step."""
     return simulate(scenario_of(arm, stop), engine="standalone", until_rest=True).position
 
 
-def _stops(arm: StudiedArm, program: Program, wanted: Iterable[tuple[Case, float]]) -> list[Stop]:
+def _stops(arm: StudiedArm, program: Program, wanted: Iterable[tuple[Case, float]]) -> list[StopCase]:
     motions: dict[float, Along] = {}
     stops = {}
     for (category, failed), instant in wanted:
         trigger = round(float(instant), 5)
         name = f"c{category}-t{trigger:.12g}" + (f"-without-{failed}" if failed else "")
         motion = motions.setdefault(trigger, Along(program.trajectory, trigger))
-        stops[name] = Stop(id=name, category=category, motion=motion, load=program.load, failed_brake=failed)
+        stops[name] = StopCase(
+            id=name, category=category, motion=motion, load=program.load, failed_brake=failed
+        )
     return with_ramps(arm, list(stops.values()))
 
 
@@ -103,7 +105,7 @@ def worst_by_figure(rows: Sequence[Row]) -> dict[str, Row]:
     return {name: max(rows, key=lambda row: signs[name] * getattr(row, name)) for name in known}
 
 
-def _run(arm: StudiedArm, stops: list[Stop], zones: KeepOut | None, bar: tqdm[Any]) -> list[Row]:
+def _run(arm: StudiedArm, stops: list[StopCase], zones: KeepOut | None, bar: tqdm[Any]) -> list[Row]:
     bar.total = (bar.total or 0) + len(stops)
     rows = run_stops(arm, stops, bar)
     if zones is None:

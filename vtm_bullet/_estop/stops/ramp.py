@@ -12,7 +12,7 @@ from scipy.optimize.elementwise import find_root
 
 from ..._common.values import Array
 from ..study.arm import StudiedArm
-from .stop import Along, Steady, Stop, longest_ramp, ramp_state
+from .stop import Along, Steady, StopCase, longest_ramp, ramp_state
 
 SHORTEST = 1e-3  # s
 GROWTH = 1.4
@@ -20,7 +20,7 @@ SAMPLES = 49
 BATCH = 256
 
 
-def with_ramps(arm: StudiedArm, stops: Sequence[Stop]) -> list[Stop]:
+def with_ramps(arm: StudiedArm, stops: Sequence[StopCase]) -> list[StopCase]:
     """Return the stops, those of categories 1 and 2 with their `ramp`."""
     ramps: dict[tuple[Steady | Along, float], float] = {}
     for load in {stop.load for stop in stops}:
@@ -32,7 +32,7 @@ def with_ramps(arm: StudiedArm, stops: Sequence[Stop]) -> list[Stop]:
     return [replace(stop, ramp=ramps[stop.motion, stop.load]) if stop.category else stop for stop in stops]
 
 
-def weakest_drive(arm: StudiedArm, stop: Stop) -> str:
+def weakest_drive(arm: StudiedArm, stop: StopCase) -> str:
     """Return the joint whose drive is farthest beyond its limits, in the ramp that comes nearest to working."""
     arm = arm.with_values(stop.changes)
     ramps = _trials(arm)

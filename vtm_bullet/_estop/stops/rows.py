@@ -13,10 +13,10 @@ from tqdm import tqdm
 from ..._common.errors import InputError, SimulationError
 from ..._common.values import Array
 from ..._scenario.scenario import Scenario
-from ..._simulate.sweep.general import failed_stop
+from ..._simulate.sweep.general import StopError
 from ..._simulate.sweep.sweep import Stops, sweep
 from ..study.arm import StudiedArm, static_load
-from .stop import Along, Stop, scenario_of
+from .stop import Along, StopCase, scenario_of
 
 CHUNK = 12
 
@@ -60,7 +60,7 @@ class Row:
         clearance_zone: The zone that it comes near.
     """
 
-    _stop: Stop = field(repr=False)
+    _stop: StopCase = field(repr=False)
     id: str
     category: int
     joint: str | None
@@ -86,7 +86,7 @@ class Row:
     clearance_zone: str | None = None
 
 
-def stop_of(row: Row) -> Stop:
+def stop_of(row: Row) -> StopCase:
     """Return the stop that was run for a row."""
     return row._stop  # noqa: SLF001
 
@@ -101,11 +101,11 @@ def severity(row: Row) -> float:
     return math.inf if row.tool_travel is None else row.tool_travel
 
 
-def run_stops(arm: StudiedArm, stops: Sequence[Stop], bar: tqdm[Any] | None = None) -> list[Row]:
+def run_stops(arm: StudiedArm, stops: Sequence[StopCase], bar: tqdm[Any] | None = None) -> list[Row]:
     """Return a row for each stop; those of categories 1 and 2 must have their ramps."""
     rows = {stop: _blank(stop, "overload") for stop in stops if math.isinf(stop.ramp)}
     possible = [stop for stop in stops if stop not in rows]
-    poses: dict[Stop, Array] = {}  # (2, n): at the signal, and at rest
+    poses: dict[StopCase, Array] = {}  # (2, n): at the signal, and at rest
     for start in range(0, len(possible), CHUNK):
         chunk = possible[start : start + CHUNK]
         scenarios = [scenario_of(arm, stop) for stop in chunk]
@@ -117,7 +117,7 @@ def run_stops(arm: StudiedArm, stops: Sequence[Stop], bar: tqdm[Any] | None = No
             bar.update(len(chunk))
     if bar is not None:
         bar.update(len(stops) - len(possible))
-    groups: dict[object, list[Stop]] = {}
+    groups: dict[object, list[StopCase]] = {}
     for stop in poses:
         groups.setdefault(stop if stop.changes else (stop.load, stop.failed_brake), []).append(stop)
     for alike in groups.values():
@@ -132,23 +132,23 @@ def run_stops(arm: StudiedArm, stops: Sequence[Stop], bar: tqdm[Any] | None = No
     return [rows[stop] for stop in stops]
 
 
-def _sweep(arm: StudiedArm, stops: Sequence[Stop], scenarios: list[Scenario]) -> Stops:
+def _sweep(arm: StudiedArm, stops: Sequence[StopCase], scenarios: list[Scenario]) -> Stops:
     """Run the scenarios of these stops. An error names the study and the stop, not its place in the list."""
     try:
         return sweep(scenarios, progress=False)
     except (InputError, SimulationError) as error:
-        problem = f"stop {stops[failed[0]].id}: {failed[1]}" if (failed := failed_stop(error)) else error
+        problem = f"stop {stops[error.number].id}: {error.problem}" if isinstance(error, StopError) else error
         kind = InputError if isinstance(error, InputError) else SimulationError
         raise kind(f"{arm.study.source or 'The study'}: {problem}") from None
 
 
-def _blank(stop: Stop, status: str) -> Row:
+def _blank(stop: StopCase, status: str) -> Row:
     names = ("id", "category", "joint", "speed", "load", "extension", "direction", "failed_brake")
     trigger = stop.motion.trigger if isinstance(stop.motion, Along) else None
     return Row(_stop=stop, trigger=trigger, status=status, **{name: getattr(stop, name) for name in names})
 
 
-def _row(arm: StudiedArm, stop: Stop, ran: Stops, k: int) -> Row:
+def _row(arm: StudiedArm, stop: StopCase, ran: Stops, k: int) -> Row:
     row = _blank(stop, str(ran.status[k]))
     if row.status != "rest":
         return row

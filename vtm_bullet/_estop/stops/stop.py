@@ -45,7 +45,7 @@ class Along:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Stop:
+class StopCase:
     """A stop to try.
 
     Attributes:
@@ -88,7 +88,7 @@ def ramp_state(
     return arm.coupled(q), v[:, arm.columns] @ arm.coupling.T, a[:, arm.columns] @ arm.coupling.T
 
 
-def scenario_of(arm: StudiedArm, stop: Stop) -> Scenario:
+def scenario_of(arm: StudiedArm, stop: StopCase) -> Scenario:
     """Return the stop as a scenario, whose switches bear their joints' names."""
     arm = arm.with_values(stop.changes)
     study = arm.study
@@ -132,10 +132,10 @@ def scenario_of(arm: StudiedArm, stop: Stop) -> Scenario:
 def power_cut(arm: StudiedArm) -> Scenario:
     """Return category 0 from the instant at which the drives lose power, for callers that set many starts."""
     still = Steady(arm.at_rest.q, arm.at_rest.v)
-    return scenario_of(arm, Stop(category=0, motion=still, changes={"reaction_time": 0.0}))
+    return scenario_of(arm, StopCase(category=0, motion=still, changes={"reaction_time": 0.0}))
 
 
-def _reference(arm: StudiedArm, stop: Stop, ramp: float) -> tuple[Array, Array, Array]:
+def _reference(arm: StudiedArm, stop: StopCase, ramp: float) -> tuple[Array, Array, Array]:
     """Return the knots that the drives follow: times (K,), positions and speeds (K, n)."""
 
     def shares(span: float) -> Array:

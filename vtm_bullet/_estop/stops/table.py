@@ -21,7 +21,7 @@ from ..study.arm import StudiedArm
 from ..study.sections import Pose, Table, extensions
 from .ramp import with_ramps
 from .rows import Row, severity
-from .stop import Steady, Stop
+from .stop import Steady, StopCase
 
 Cost = Callable[[Array], Array]  # of poses (N, n)
 
@@ -36,7 +36,7 @@ SIGNS = {"positive": (1,), "negative": (-1,), "worse": (1, -1)}
 TIE = 1e-6
 
 
-def table_stops(arm: StudiedArm, table: Table) -> list[Stop]:
+def table_stops(arm: StudiedArm, table: Table) -> list[StopCase]:
     """Return the stops to run. An axis's two directions come in a row, and share an id."""
     poses = table_poses(arm, table)
 
@@ -51,7 +51,7 @@ def table_stops(arm: StudiedArm, table: Table) -> list[Stop]:
 
     grid = product(arm.study.categories, arm.table_joints, extensions(table), arm.table_loads, table.speeds)
     stops = [
-        Stop(
+        StopCase(
             id=f"c{category}-{joint}-e{100 * extension:.12g}-l{100 * load:.12g}-s{100 * speed:.12g}",
             category=category,
             motion=motion(joint, extension, sign * speed),

@@ -1,7 +1,5 @@
 """A study's own keys, and its values as plain data and by dotted key."""
 
-# ruff: noqa: RUF009
-
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +11,19 @@ from typing import Annotated, Any, Literal
 from ..._common.errors import FieldError, choices
 from ..._common.values import Takes, TakesVector, default, instance
 from ..._formats.checked import Checked, built, changed_keys, declared, section
-from ..._formats.fields import Choice, Either, Flag, Integer, Json, Named, Quantity, Text, Version, vector
+from ..._formats.fields import (
+    Choice,
+    Either,
+    Flag,
+    Integer,
+    Json,
+    Levels,
+    Named,
+    Quantity,
+    Text,
+    Version,
+    vector,
+)
 from ..._formats.units import ACCELERATION, LENGTH, TIME
 from ..._formats.yaml_file import read_yaml
 from ..._model.model import Model
@@ -22,7 +32,7 @@ from ..._model.parts import ORIGIN
 from ..._model.robot import GRAVITY
 from ..._scenario.model_reference import MODEL, PACKAGE_PATH
 from ..motion.trajectory import Trajectory
-from .sections import Axis, Levels, Limits, Program, Search, Separation, Table
+from .sections import Axis, Limits, Program, Search, Separation, Table
 
 CATEGORIES = (0, 1, 2)
 MARKS = ("measured", "data sheet", "assumed")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from ..._common import values
 from ..._common.errors import FieldError
@@ -18,7 +18,7 @@ from ..._formats.fields import (
     Flag,
     Integer,
     JointQuantity,
-    Json,
+    Levels,
     ListOf,
     Named,
     Pair,
@@ -47,7 +47,6 @@ from ..._model.switches import Brake, Curve
 from ..motion.trajectory import Trajectory
 
 THIRDS = (0.33, 0.66, 1.0)
-MAX_LEVELS = 20
 HUGE = 1e9  # Far above any real figure in SI, and far below overflow.
 # Each stop keeps a few single-precision figures, so this bounds the memory.
 MAX_SAMPLES = 10_000_000
@@ -61,19 +60,6 @@ PARAMETERS = {
 
 # SI, or text with a unit. Which unit is right depends on the input, so text is read later.
 Amount = float | str
-
-
-class Levels(ListOf):
-    """A short list that is neither empty nor repeats itself."""
-
-    def convert(self, value: object, *path: str | int) -> tuple[Any, ...]:
-        items = super().convert(value, *path)
-        if not 0 < len(items) <= MAX_LEVELS or any(items.count(item) > 1 for item in items):
-            raise FieldError(path, f"is {list(items)}. Give 1 to {MAX_LEVELS} different values.")
-        return items
-
-    def shape(self) -> Json:
-        return super().shape() | {"minItems": 1, "maxItems": MAX_LEVELS, "uniqueItems": True}
 
 
 def _figure(about: str, dimension: Dimension, *, least: float = 0, positive: bool = False) -> Quantity:

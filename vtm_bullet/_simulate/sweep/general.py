@@ -38,11 +38,6 @@ class FailedStop(StopError, SimulationError):
     """Its motion cannot be followed."""
 
 
-def failed_stop(error: Exception) -> tuple[int, str] | None:
-    """Return which stop of a sweep an error is about, and its problem."""
-    return (error.number, error.problem) if isinstance(error, StopError) else None
-
-
 def run_stops(jobs: Mapping[int, Job]) -> Stops:
     """Return the summaries of jobs of one stop each. Their keys name them in an error."""
     from ..run import simulate  # Imports numba, which the fast path does without.

@@ -52,7 +52,8 @@ def is_modelled(scenario: Scenario) -> bool:
 def unmodelled(scenario: Scenario) -> list[str]:
     """Return what in a scenario needs the general path."""
     robot, switches, commands = equipped_robot(scenario), used_switches(scenario).values(), scenario.commands
-    parts = [scenario, scenario.base, scenario.payload, *robot.links, *robot.movable, *switches, *commands]
+    parts: list[object] = [scenario, scenario.base, scenario.payload, *robot.links, *robot.movable]
+    parts += [*switches, *commands]
     parts += [drive for drive in scenario.drives.values() if not isinstance(drive, float)]
     brakes = [each for each in switches if isinstance(each, Brake)]
     combinations = {

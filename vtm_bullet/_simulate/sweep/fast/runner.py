@@ -21,15 +21,12 @@ from ..stops import Stops, set_apart
 from . import stepping
 from .arm import END, SLOPE, START, CompiledArm
 from .braking import BOUNDLESS
-from .coverage import drive_ramps, is_modelled, used_switches
+from .coverage import drive_ramps, used_switches
 
 # The error allowed in one step [rad/s] at a scenario's `step` of 1 ms or more. Below that it falls with
 # the fourth power, as the general path's error does.
 TOLERANCE, FINEST_TOLERANCE, USUAL_STEP = 1e-7, 1e-12, 1e-3
 FADED = 1e-6  # rad/s, or m/s
-
-
-models = is_modelled
 
 
 def _fill_ramp(ramp: Array, start: Any, end: Any) -> None:

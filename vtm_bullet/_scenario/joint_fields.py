@@ -1,6 +1,0 @@
-"""Import these from their homes instead."""
-
-from .._formats.fields import JointQuantity
-from .model_reference import for_joint
-
-__all__ = ["JointQuantity", "for_joint"]
