@@ -35,6 +35,13 @@ def test_a_set_replaces_all_of_ours_and_nothing_else(folder):
     assert held(folder) == {"a": "new", "b": "new", "deep": False, "deep/c": "new", "notes": "the user's"}
 
 
+def test_one_file_may_be_spelt_in_two_ways(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    with writing_together("a"):
+        write_text(folder / "a", "new")
+    assert held(folder) == EARLIER | {"a": "new"}
+
+
 def test_a_failure_in_the_block_leaves_the_earlier_set(folder):
     with pytest.raises(KeyboardInterrupt), writing_together():
         write_set(folder)

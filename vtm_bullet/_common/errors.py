@@ -46,7 +46,11 @@ class SimulationError(Error, RuntimeError):
 
 
 class RigFault(Error, RuntimeError):
-    """The rig tripped or could not be reached. `result` holds the run so far, if there was one."""
+    """The rig tripped or could not be reached.
+
+    Attributes:
+        result: The `Result` of the run so far, or None if there was no run.
+    """
 
     result: Any = None
 

@@ -102,7 +102,8 @@ class _FileSet:
 
     def put_in_place(self) -> None:
         """Move the earlier files aside, then the new ones in; so not even a kill can leave a mix."""
-        earlier = {path: _scratch(path) for path in (*self.ours, *self.scratches) if os.path.isfile(path)}
+        unique = {(os.path.realpath(path.parent), path.name): path for path in (*self.ours, *self.scratches)}
+        earlier = {path: _scratch(path) for path in unique.values() if os.path.isfile(path)}
         if len({*earlier, *self.scratches}) == len(self.scratches) == 1:
             earlier = {}  # One file takes one step, so that other processes never miss it.
         with ExitStack() as undo:
