@@ -109,7 +109,7 @@ def test_schema_reader_and_constructor_agree_at_a_bound(tmp_path, key, schema, i
 
 USERS_FILE = """
 from dataclasses import replace
-from typing import assert_type
+from typing import Any, assert_type
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,7 +133,7 @@ assert_type(scenario.q, NDArray[np.float64])
 assert_type(scenario.commands, tuple[vtm.Command, ...])
 assert_type(scenario.base.position, tuple[float, float, float])
 assert_type(vtm.TorqueTable([0], [1]).times, tuple[float, ...])
-assert_type(vtm.simulate(scenario).final["position"], dict[str, float])
+assert_type(vtm.simulate(scenario).final["position"], dict[str, Any])
 replace(scenario, gravity={"z": -9.81})  # type: ignore[arg-type]
 """
 

@@ -41,6 +41,18 @@ class FieldError(InputError):
         return FieldError((*parents, *self.path), self.problem)
 
 
+class PlacedError(Error):
+    """A `problem` at a `place`, such as a file's line or a stop's number, which may be None."""
+
+    def __init__(self, place: Any, problem: str) -> None:
+        super().__init__(place, problem)
+        self.place = place
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return self.problem if self.place is None else f"{self.place}: {self.problem}"
+
+
 class SimulationError(Error, RuntimeError):
     """The run cannot go on without giving a wrong result."""
 

@@ -22,15 +22,7 @@ _SPEED = JointQuantity("A speed, in either direction.", ANGULAR_SPEED, positive=
 
 @dataclass(frozen=True)
 class Condition(Checked):
-    """True while a joint is beyond a threshold. Give exactly one of the four.
-
-    Attributes:
-        joint: The joint that is watched.
-        position_above: A position, with its sign [rad, or m].
-        position_below: A position, with its sign [rad, or m].
-        speed_above: A speed, in either direction [rad/s, or m/s].
-        speed_below: A speed, in either direction [rad/s, or m/s].
-    """
+    """True while a joint is beyond a threshold. Give exactly one of the four."""
 
     joint: Annotated[str, Text("The joint that is watched.")]
     _: KW_ONLY
@@ -62,14 +54,11 @@ class Command(Checked):
     """Engages or releases a switch, at a time or on a condition.
 
     Attributes:
-        at: When [s]; with a condition, from when that is watched.
-        action: "engage" or "release".
         switch: The switch's name.
-        when: The command waits for the first instant at which this holds.
     """
 
     at: Annotated[float, Quantity("When; with a condition, from when it is watched.", TIME, least=0)]
-    action: Annotated[Literal["engage", "release"], Choice("", ACTIONS)]
+    action: Annotated[Literal["engage", "release"], Choice("Engage or release.", ACTIONS)]
     switch: str
     _: KW_ONLY
     when: Annotated[Condition | None, _WHEN] = None

@@ -22,8 +22,10 @@ from .._formats.units import ANGLE, ANGULAR_ACCELERATION, ANGULAR_SPEED, BANDWID
 Samples = Takes[tuple[float, ...], ArrayLike]
 OptionalSamples = Takes[tuple[float, ...] | None, ArrayLike | None]
 
-_TIMES = ListOf("The time at each point.", Quantity("", TIME), check=values.unchecked)
-_INTERPOLATION = Choice("Linear by default.", ("linear", "cubic"))
+_TIMES = ListOf("The time at each point, rising.", Quantity("", TIME), check=values.unchecked)
+_INTERPOLATION = Choice(
+    "Linear, the default, or cubic for one spline between each two steps.", ("linear", "cubic")
+)
 
 
 def _at_times(name: str, dimension: Dimension) -> ListOf:
@@ -41,10 +43,7 @@ class Pieces(NamedTuple):
 class TorqueTable(Checked):
     """A torque over time, which is level before the first time and after the last.
 
-    Attributes:
-        times: Rising times [s]. One that is given twice makes a step.
-        torques: The torque at each [N·m, or N].
-        interpolation: "linear", or "cubic" for one spline between each two steps.
+    A time that is given twice makes a step.
     """
 
     times: Annotated[Samples, _TIMES] = default()
@@ -79,15 +78,6 @@ class Track(Checked):
 
     The reference r is a cubic spline; with `velocities` it is a cubic Hermite curve, and with
     `accelerations` too a quintic one. The drive is off while a brake on its joint is fully closed.
-
-    Attributes:
-        times: Rising times [s].
-        positions: The position at each [rad, or m].
-        velocities: The velocity at each [rad/s, or m/s].
-        accelerations: The acceleration at each [rad/s², or m/s²].
-        bandwidth: How fast an error dies away [rad/s]; 0 leaves the feed-forward alone.
-        torque_limit: The most that the drive gives [N·m, or N].
-        until: When its power is cut [s].
     """
 
     times: Annotated[Samples, _TIMES] = default()
@@ -96,7 +86,12 @@ class Track(Checked):
     velocities: Annotated[OptionalSamples, _at_times("velocity", ANGULAR_SPEED)] = default(None)
     accelerations: Annotated[OptionalSamples, _at_times("acceleration", ANGULAR_ACCELERATION)] = default(None)
     bandwidth: Annotated[
-        float, Quantity("How fast an error dies away; 30 rad/s by default.", BANDWIDTH, least=0)
+        float,
+        Quantity(
+            "How fast an error dies away; 30 rad/s by default. 0 leaves the feed-forward alone.",
+            BANDWIDTH,
+            least=0,
+        ),
     ] = 30.0
     torque_limit: Annotated[
         float | None, JointQuantity("The most that the drive gives.", TORQUE, least=0)

@@ -66,16 +66,7 @@ _PAYLOAD = section(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Equipment(Checked):
-    """Additions to a model. Each mapping is by joint name, and its values are seen at the joint.
-
-    Attributes:
-        payload: A load fixed to a link.
-        rotor_inertia: Motor inertia times the gear ratio squared [kg·m², or kg].
-        damping: Viscous friction [N·m·s/rad, or N·s/m], in place of the file's.
-        friction: Coulomb friction [N·m, or N], in place of the file's.
-        restitution: At the joint's limits, from 0 (the default) to 1.
-        limits: Lower and upper limit [rad, or m], in place of the file's; infinite for none.
-    """
+    """Additions to a model. Each mapping is by joint name, and its values are seen at the joint."""
 
     payload: Annotated[Payload | None, _PAYLOAD] = None
     # Each of these is a key under a scenario file's joints, and sets the attribute of its name on a `Joint`.

@@ -19,15 +19,7 @@ from .parts import NO_INERTIA, ORIGIN, Matrix, as_matrix
 
 @dataclass(frozen=True, kw_only=True)
 class Base(Checked):
-    """Pose and motion of the root link's frame, in world axes. Only a floating base may move.
-
-    Attributes:
-        floating: Whether the root link is free to move.
-        position: Where the frame is [m].
-        orientation: A unit quaternion [x, y, z, w].
-        velocity: Of the frame's origin [m/s].
-        angular_velocity: Of the frame [rad/s].
-    """
+    """Pose and motion of the root link's frame, in world axes. Only a floating base may move."""
 
     floating: Annotated[bool, Flag("Whether the root link is free to move; false by default.")] = False
     position: Annotated[TakesVector, vector("Where the frame is.", LENGTH)] = default(ORIGIN)
@@ -35,7 +27,9 @@ class Base(Checked):
         default((0.0, 0.0, 0.0, 1.0))
     )
     velocity: Annotated[TakesVector, vector("Of the frame's origin, if it floats.", SPEED)] = default(ORIGIN)
-    angular_velocity: Annotated[TakesVector, vector("If it floats.", ANGULAR_SPEED)] = default(ORIGIN)
+    angular_velocity: Annotated[TakesVector, vector("Of the frame, if it floats.", ANGULAR_SPEED)] = default(
+        ORIGIN
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,15 +59,7 @@ _INERTIA = ListOf(
 
 @dataclass(frozen=True)
 class Payload(Checked):
-    """A load fixed to a link.
-
-    Attributes:
-        link: The link that carries it.
-        mass: Its mass [kg].
-        center: Its centre of mass, in the link's frame [m].
-        inertia: About that centre, in the link's axes [kg·m²]: three moments or a 3 by 3 matrix, which is
-            what is kept. Without it the load is a point mass.
-    """
+    """A load fixed to a link."""
 
     link: Annotated[str, Text("The link that carries it.")]
     _: KW_ONLY

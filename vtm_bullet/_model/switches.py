@@ -40,9 +40,11 @@ Curve = tuple[tuple[float, float], ...]
 # Each kind of switch in this file, by its `type` in a scenario file: KnifeEdge is "knife_edge".
 SWITCHES: dict[str, type[Switch]] = {}
 
-POINT = vector("In the link's frame; its origin by default.", LENGTH)
+POINT = vector("The point, in the link's frame; its origin by default.", LENGTH)
 _LINK = Text("The link that it acts on.")
-_TO = Text("Another link to hold on to, in place of the world.")
+_TO = Text(
+    "Another link of the same body to hold on to, closing a loop. By default it holds on to the world."
+)
 
 
 class Tie(NamedTuple):
@@ -64,20 +66,13 @@ class Restraint(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Switch(Checked, ABC):
-    """What all switches share.
-
-    Attributes:
-        delay: From the command to engage until the switch acts [s].
-        release_time: From the command to release until it lets go [s].
-        engaged: Whether it already acts in full when the run starts.
-        channel: Its channel on a rig, counted from 0. Without it, channels go in the order listed.
-    """
+    """What all switches share."""
 
     delay: Annotated[float, Quantity("From the command to engage until it acts.", TIME, least=0)] = 0.0
     release_time: Annotated[
         float, Quantity("From the command to release until it lets go.", TIME, least=0)
     ] = 0.0
-    engaged: Annotated[bool, Flag("Whether it already acts at the start.")] = False
+    engaged: Annotated[bool, Flag("Whether it already acts in full at the start.")] = False
     channel: Annotated[
         int | None, Integer("Its channel on a rig, from 0. By default channels go in the order listed.")
     ] = None
@@ -109,7 +104,7 @@ def _curve(given: Any, *path: str | int) -> Curve:
 
 
 _SPEED_CURVE = ListOf(
-    "How the torque depends on the joint's speed.",
+    "The share of the torque at rising speeds of the joint: linear between them, and level beyond them.",
     Pair("A speed, and the share of the torque.", JointQuantity("", ANGULAR_SPEED), Quantity("", FRACTION)),
     check=_curve,
 )
@@ -121,14 +116,6 @@ class Brake(Switch):
 
     With it, the capacity grows linearly from 0 over `rise`, once `delay` has passed. A moving joint feels
     `torque` against its motion; one at rest stays there exactly until it needs more than `holding_torque`.
-
-    Attributes:
-        joint: The joint that it acts on.
-        torque: Sliding torque at the joint [N·m, or N on a prismatic joint].
-        holding_torque: Static torque, at least `torque`, which is its default.
-        rise: From first contact to full torque [s].
-        speed_curve: Pairs of joint speed, from 0 upwards, and the share of `torque` at that speed.
-            It is linear between them and level beyond them.
     """
 
     joint: Annotated[str, Text("The joint that it acts on.")]
@@ -139,7 +126,9 @@ class Brake(Switch):
     ] = None
     holding_torque: Annotated[
         float | None,
-        JointQuantity("The static torque; the sliding one by default.", TORQUE, check=values.unchecked),
+        JointQuantity(
+            "The static torque: at least the sliding one, its default.", TORQUE, check=values.unchecked
+        ),
     ] = None
     rise: Annotated[float, Quantity("From first contact to full torque.", TIME, least=0)] = 0.0
     speed_curve: Annotated[Takes[Curve, ArrayLike], _SPEED_CURVE] = default(())
@@ -171,12 +160,7 @@ class Brake(Switch):
 
 @dataclass(frozen=True)
 class Clamp(Switch):
-    """Fixes a link where it is.
-
-    Attributes:
-        link: The link that it holds.
-        to: Another link of the same body to hold on to, closing a loop. By default it holds on to the world.
-    """
+    """Fixes a link where it is."""
 
     link: Annotated[str, _LINK]
     _: KW_ONLY
@@ -194,13 +178,7 @@ class Clamp(Switch):
 
 @dataclass(frozen=True)
 class Pin(Switch):
-    """Fixes one point of a link where it is, as a ball joint does.
-
-    Attributes:
-        link: The link that it holds.
-        point: The point, in the link's frame [m].
-        to: Another link of the same body to hold on to. By default it holds on to the world.
-    """
+    """Fixes one point of a link where it is, as a ball joint does."""
 
     link: Annotated[str, _LINK]
     _: KW_ONLY
@@ -215,20 +193,14 @@ class Pin(Switch):
 
 @dataclass(frozen=True)
 class KnifeEdge(Switch):
-    """A wheel or a skate: a point of a link cannot move along the normal.
-
-    Attributes:
-        link: The link that bears the blade.
-        point: Where it touches, in the link's frame [m].
-        normal: Across the blade, in the link's frame.
-    """
+    """A wheel or a skate: a point of a link cannot move along the normal."""
 
     link: Annotated[str, _LINK]
     _: KW_ONLY
     point: Annotated[TakesVector, POINT] = default(ORIGIN)
-    normal: Annotated[TakesVector, direction("In the link's frame; [0, 1, 0] by default.")] = default(
-        (0.0, 1.0, 0.0)
-    )
+    normal: Annotated[
+        TakesVector, direction("Across the blade, in the link's frame; [0, 1, 0] by default.")
+    ] = default((0.0, 1.0, 0.0))
 
     def _restraint(self, robot: Robot) -> Restraint:
         frame = robot.frame(self.link)
@@ -239,20 +211,14 @@ class KnifeEdge(Switch):
 
 @dataclass(frozen=True)
 class RollingBall(Switch):
-    """The link is a ball that rolls without slip on the plane under it, and stays on that plane.
-
-    Attributes:
-        link: The ball.
-        radius: The ball's radius [m].
-        center: Its centre in the link's frame [m].
-        up: The plane's normal, in world axes.
-        twist: Whether the ball may spin about that normal.
-    """
+    """The link is a ball that rolls without slip on the plane under it, and stays on that plane."""
 
     link: Annotated[str, _LINK]
     _: KW_ONLY
     radius: Annotated[float, Quantity("The ball's radius.", LENGTH, positive=True)]
-    center: Annotated[TakesVector, POINT] = default(ORIGIN)
+    center: Annotated[TakesVector, vector("The ball's centre, in the link's frame.", LENGTH)] = default(
+        ORIGIN
+    )
     up: Annotated[TakesVector, direction("The plane's normal, in world axes; [0, 0, 1] by default.")] = (
         default((0.0, 0.0, 1.0))
     )

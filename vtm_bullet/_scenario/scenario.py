@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from .._common import values
-from .._common.errors import FieldError, InputError, choices
+from .._common.errors import FieldError, InputError, PlacedError, choices
 from .._common.files import PathLike
 from .._common.values import Array, Takes, TakesVector, by_name, default, instance
 from .._formats.checked import section
@@ -31,16 +31,8 @@ PLANES = ("xy", "xz", "yz")
 Commands = Takes[tuple[Command, ...], Iterable[Command | Sequence[float | str]]]
 
 
-class ScenarioRefused(InputError):
-    """An engine cannot run a scenario at all. The message names the scenario's file, if it has one."""
-
-    def __init__(self, source: Path | None, problem: str) -> None:
-        super().__init__(source, problem)
-        self.source = source
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return f"{self.source}: {self.problem}" if self.source else self.problem
+class ScenarioRefused(PlacedError, InputError):
+    """An engine cannot run a scenario at all. The place is the scenario's file, if it has one."""
 
 
 def _names(given: Any, *path: str | int) -> tuple[str, ...]:
@@ -73,29 +65,24 @@ class Scenario(Equipment):
 
     Attributes:
         model: The robot.
-        duration: How long the run lasts [s].
-        step: Time between samples [s]. It also sets the accuracy: half the step, a sixteenth of the error.
-        gravity: In world axes [m/s²].
-        base: How the root link stands, or floats.
         q: Starting positions, by joint name or in the order of `model.joints`. Kept as an array.
         v: Starting speeds, likewise.
-        switches: By names of your choice.
         commands: `Command`s, or triples (at, action, switch). Those at one instant act in the order listed.
         drives: By joint name: a constant torque, a `TorqueTable` or a `Track`.
-        ground: Height of a level floor [m], if there is one. Only the PyBullet engine has contacts.
-        tool: The link whose travel is reported. By default it is the payload's, or else the last link.
-        tool_point: The point on that link [m, link frame].
-        regimes: For analysis: names for sets of switches that are engaged together.
-        actuated: For analysis: the joints that have a motor.
-        plane: For analysis: "xy", "xz" or "yz", the plane in which a floating base moves.
-        description: One line on what the scenario shows.
         source: The file it was read from, if any.
     """
 
     model: Model
     _: KW_ONLY
     duration: Annotated[float, Quantity("How long the run lasts.", TIME, positive=True)]
-    step: Annotated[float, Quantity("The time between samples; 1 ms by default.", TIME, positive=True)] = 1e-3
+    step: Annotated[
+        float,
+        Quantity(
+            "The time between samples; 1 ms by default. Half the step gives a sixteenth of the error.",
+            TIME,
+            positive=True,
+        ),
+    ] = 1e-3
     gravity: Annotated[TakesVector, _GRAVITY] = default(GRAVITY)
     base: Annotated[Base, _BASE] = field(default_factory=Base)
     q: Takes[Array, JointValues] = default(None)

@@ -30,7 +30,7 @@ def own_world(scenario: Scenario, mechanism: Mechanism) -> Iterator[Callable[[fl
             p.changeDynamics(floor, -1, lateralFriction=1.0, physicsClientId=client)
         reading = read_body(body, client)
         mechanism.advance(0.0)
-        coupling = Coupling(body, client, reading, mechanism)
+        coupling = Coupling(reading, mechanism)
         coupling.publish()
 
         def step(until: float) -> None:

@@ -33,6 +33,7 @@ class Reading:
     """A body as it is now.
 
     Attributes:
+        body: Its id in the world of `client`.
         in_bullet: What PyBullet's stepper uses, in the link frames. A fixed root has no mass.
         floating: Whether the root is free.
         joint_indices: PyBullet's index for each of `in_bullet.joint_names`.
@@ -44,6 +45,8 @@ class Reading:
         concerns: For another body: what will spoil the result, and how to mend it.
     """
 
+    body: int
+    client: int
     in_bullet: Robot
     floating: bool
     joint_indices: tuple[int, ...]
@@ -89,6 +92,8 @@ def read_body(body: int, client: int) -> Reading:
         described, concerns = find_description(in_bullet, client)
         concerns += inertia_concerns(in_bullet, described, floating)
     return Reading(
+        body,
+        client,
         in_bullet=in_bullet,
         floating=floating,
         joint_indices=tuple(k for k in order[1:] if joints[k][2] != p.JOINT_FIXED),

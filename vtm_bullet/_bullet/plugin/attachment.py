@@ -60,12 +60,8 @@ class Attachment:
     ) -> None:
         self.owner, self.body, self.client, self.peers = owner, body, client, _ATTACHED[client]
         self.mark = Mark(body, client, "vtm_bullet.controller")
-        self._switches, self._equipment, self._rule, self._record_every = (
-            switches,
-            equipment,
-            rule,
-            record_every,
-        )
+        self._switches, self._equipment = switches, equipment
+        self._rule, self._record_every = rule, record_every
         self.mirror: Mirror | None = None
         self._open = self._mirroring = self.stepping = self.first = False
         self.drop_absent_peers()
@@ -157,9 +153,7 @@ class Attachment:
     def _prepare(self, rig: Rig | PathLike | None) -> tuple[Reading, Mechanism, Recorder, Mirror | None]:
         """Do all that can be refused, without touching the body."""
         reading = read_body(self.body, self.client)
-        mechanism = _mechanism_for(
-            self.body, self.client, reading, self._equipment, self._switches, self._rule
-        )
+        mechanism = _mechanism_for(reading, self._equipment, self._switches, self._rule)
         record = Recorder(mechanism, self._record_every)
         if rig is None:
             return reading, mechanism, record, None
@@ -169,14 +163,8 @@ class Attachment:
 
     def _attach(self, rig: Rig | PathLike | None) -> Reading:
         reading, self.mechanism, self.recorder, self.mirror = self._prepare(rig)
-        self._coupling = Coupling(
-            self.body,
-            self.client,
-            reading,
-            self.mechanism,
-            partial(equip, equipment=self._equipment),
-            self.require_attached,
-        )
+        equipping = partial(equip, equipment=self._equipment)
+        self._coupling = Coupling(reading, self.mechanism, equipping, self.require_attached)
         self.mark.put()
         self._since, self._steps, self._step_size, self._open = 0.0, 0, 0.0, True
         self.peers.append(self)
@@ -252,11 +240,11 @@ class Attachment:
 
 
 def _mechanism_for(
-    body: int, client: int, reading: Reading, equipment: Equipment, switches: Mapping[str, Switch], rule: Rule
+    reading: Reading, equipment: Equipment, switches: Mapping[str, Switch], rule: Rule
 ) -> Mechanism:
     """Return the mechanism at time 0, or refuse the body or what the user has added to it."""
-    robot = equip(Takeover(body, client).robot(reading), equipment)
-    state = BodyState(body, client, reading)
+    robot = equip(Takeover(reading.body, reading.client).robot(reading), equipment)
+    state = BodyState(reading)
     position, velocity = state.convert(state.read())
     if massless := singular_joints(reading.in_bullet, generic_pose(robot), floating=reading.floating):
         mend = " ".join(reading.concerns) or "Give its links an inertia, or load the robot with load_urdf."
@@ -264,7 +252,7 @@ def _mechanism_for(
             f"In PyBullet, {massless[-1]} of {robot.name} moves no mass, "
             f"so the forces on it cannot be found. {mend}"
         )
-    parameters = p.getPhysicsEngineParameters(client)
+    parameters = p.getPhysicsEngineParameters(reading.client)
     mechanism = Mechanism(
         robot,
         checked_switches(switches, robot),

@@ -42,12 +42,8 @@ class Changes:
         equip: Callable[[Robot], Robot],
         verify: Callable[[], None],
     ) -> None:
-        self._state, self._body, self._client, self._links = (
-            state,
-            state.body,
-            state.client,
-            reading.link_indices,
-        )
+        self._state, self._body, self._client = state, state.body, state.client
+        self._links = reading.link_indices
         self._mechanism, self._bullet_work, self._known_forces = mechanism, bullet, known_forces
         self._equip, self._verify = equip, verify
         self.takeover = Takeover(self._body, self._client)

@@ -44,22 +44,25 @@ class Coupling:
 
     def __init__(
         self,
-        body: int,
-        client: int,
         reading: Reading,
         mechanism: Mechanism,
         equip: Callable[[Robot], Robot] = lambda robot: robot,
         verify: Callable[[], None] = lambda: None,
     ) -> None:
-        self._body, self._client, self._reading, self._mechanism = body, client, reading, mechanism
+        self._body, self._client, self._reading, self._mechanism = (
+            reading.body,
+            reading.client,
+            reading,
+            mechanism,
+        )
         self._s = s = mechanism.s
-        self.state = BodyState(body, client, reading)
+        self.state = BodyState(reading)
         s.external_point[:] = self.state.center
         self._bullet_work = bullet = Workspace(reading.in_bullet.tree(floating=reading.floating))
         self._outcome, self._known = bullet.outcome[: s.columns], bullet.external_force[: s.columns]
         self._joint_outcome = self._outcome[BASE_V:]
-        self._motors = Motors(body, client, reading, mechanism)
-        self._known_forces = KnownForces(body, client, reading, mechanism)
+        self._motors = Motors(reading, mechanism)
+        self._known_forces = KnownForces(reading, mechanism)
         self.changes = Changes(self.state, reading, mechanism, bullet, self._known_forces, equip, verify)
         self._parameters: dict[str, Any] = {}
         self._written: Raw | None = None

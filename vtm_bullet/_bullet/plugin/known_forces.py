@@ -34,8 +34,9 @@ LEANING = 1e-4
 class Motors:
     """The motors of the joints on which a brake acts."""
 
-    def __init__(self, body: int, client: int, reading: Reading, mechanism: Mechanism) -> None:
-        self._body, self._client, self._all, self._mechanism = body, client, reading.joint_indices, mechanism
+    def __init__(self, reading: Reading, mechanism: Mechanism) -> None:
+        self._body, self._client, self._all = reading.body, reading.client, reading.joint_indices
+        self._mechanism = mechanism
         self.joints: list[int] = []
         self.pushing: list[int] = []  # A motor without force goes on reporting its last torque.
         self._indices: list[int] = []
@@ -84,8 +85,13 @@ class Motors:
 class KnownForces:
     """Clamps, pins, mimic joints, limits and known forces. They cost accuracy, so they are given only when needed."""
 
-    def __init__(self, body: int, client: int, reading: Reading, mechanism: Mechanism) -> None:
-        self._body, self._client, self._reading, self._mechanism = body, client, reading, mechanism
+    def __init__(self, reading: Reading, mechanism: Mechanism) -> None:
+        self._body, self._client, self._reading, self._mechanism = (
+            reading.body,
+            reading.client,
+            reading,
+            mechanism,
+        )
         self._holds: object = None
         self.constraints: set[int] = set()
         self._stops: dict[int, tuple[float, float]] = {}

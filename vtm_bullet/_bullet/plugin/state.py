@@ -20,11 +20,11 @@ Raw = tuple[Sequence[float], Sequence[float], Any, Any]
 class BodyState:
     """Reads and writes one body."""
 
-    def __init__(self, body: int, client: int, reading: Reading) -> None:
-        self.body, self.client, self.floating = body, client, reading.floating
+    def __init__(self, reading: Reading) -> None:
+        self.body, self.client, self.floating = reading.body, reading.client, reading.floating
         self.indices = list(reading.joint_indices)
         self.center: Vector
-        self.center, self._turn = p.getDynamicsInfo(body, -1, physicsClientId=client)[3:5]
+        self.center, self._turn = p.getDynamicsInfo(self.body, -1, physicsClientId=self.client)[3:5]
         self.motor_torques: Sequence[float] = ()
         self.read()
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from ..._common.errors import InputError, listed
+from ..._common.errors import InputError, PlacedError, listed
 from ..._common.files import MEGABYTE
 from ..._common.values import MAX_MAGNITUDE, Vector
 from ..parts import IDENTITY, ORIGIN, Matrix, as_matrix
@@ -26,15 +26,8 @@ TEXT = "#text"
 XACRO_ADVICE = "That is xacro. Give the file a name that ends in .xacro to have it expanded."
 
 
-class ElementError(InputError):
-    """Something is wrong with the element at `place`."""
-
-    def __init__(self, place: str, problem: str) -> None:
-        super().__init__(place, problem)
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return ": ".join(self.args)
+class ElementError(PlacedError, InputError):
+    """Something is wrong with an element."""
 
 
 @dataclass(eq=False)
