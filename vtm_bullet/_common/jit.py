@@ -36,7 +36,7 @@ def cached_njit(**options: object) -> Callable[[Callable[P, R]], Callable[P, R]]
     return lambda function: function if numba.config.DISABLE_JIT else CachedFunction(function, options)
 
 
-class CachedFunction(CPUDispatcher):  # type: ignore[misc, unused-ignore]
+class CachedFunction(CPUDispatcher):  # type: ignore[misc]
     """What `numba.njit` returns, with our cache."""
 
     def __init__(self, function: Callable[..., object], options: dict[str, object]) -> None:
@@ -44,7 +44,7 @@ class CachedFunction(CPUDispatcher):  # type: ignore[misc, unused-ignore]
         self._cache = _Overloads(function)
 
 
-class _Overloads(CompileResultCacheImpl, NullCache):  # type: ignore[misc, unused-ignore]
+class _Overloads(CompileResultCacheImpl, NullCache):  # type: ignore[misc]
     """One file for each signature of a function, where numba would keep it."""
 
     def __init__(self, function: Callable[..., object]) -> None:

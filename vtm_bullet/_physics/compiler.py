@@ -31,7 +31,7 @@ def announcing(message: str) -> Iterator[None]:
 
     with ExitStack() as stack:
 
-        class Announcer(event.Listener):  # type: ignore[misc, unused-ignore]
+        class Announcer(event.Listener):  # type: ignore[misc]
             started = False
 
             def on_start(self, _: object) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
@@ -14,7 +14,15 @@ import numpy as np
 
 from .._common import values
 from .._common.errors import FieldError, InputError
-from .._common.files import MEGABYTE, PathLike, as_path, csv_text, read_text, replacing
+from .._common.files import (
+    MEGABYTE,
+    PathLike,
+    as_path,
+    csv_text,
+    read_text,
+    write_text,
+    writing_together,
+)
 from .._formats import units
 from .._formats.fields import Json
 from .._formats.table_file import read_table, table_text
@@ -80,17 +88,14 @@ def write_result(result: Result, folder: PathLike) -> None:
     titles = [
         f"{name} [{size.si}]" if size.si else name for each in columns.values() for name, size in each.items()
     ]
-    texts = {TRAJECTORY: table_text(titles, np.column_stack([getattr(result, key) for key in columns]))}
-    if result.link_log:
-        records = ",\n".join(_json(dict(record)) for record in result.link_log)
-        texts[LINK_LOG] = f'{{"version": {VERSION}, "records": [\n{records}\n]}}\n'
-    texts[EVENTS] = _json(summary(result) | {"link_records": len(result.link_log)}, indent=1) + "\n"
-    with ExitStack() as together:
-        for name, text in texts.items():
-            scratch = together.enter_context(replacing(Path(folder, name)))
-            scratch.write_text(text, encoding="utf-8", newline="")
-    if not result.link_log:
-        Path(folder, LINK_LOG).unlink(missing_ok=True)  # An earlier run's.
+    samples = np.column_stack([getattr(result, key) for key in columns])
+    events = summary(result) | {"link_records": len(result.link_log)}
+    with writing_together(Path(folder, LINK_LOG)):
+        write_text(Path(folder, TRAJECTORY), table_text(titles, samples))
+        write_text(Path(folder, EVENTS), _json(events, indent=1) + "\n")
+        if result.link_log:
+            records = ",\n".join(_json(dict(record)) for record in result.link_log)
+            write_text(Path(folder, LINK_LOG), f'{{"version": {VERSION}, "records": [\n{records}\n]}}\n')
 
 
 def read_result(folder: PathLike) -> Result:
