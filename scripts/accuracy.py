@@ -1,4 +1,7 @@
-"""How far are both engines from an independent answer? Prints the table of docs/physics.md. Needs the `test` extra."""
+"""How far are both engines from an independent answer? Prints the first table of docs/validation.md.
+
+Needs the `test` extra.
+"""
 
 import json
 import os
