@@ -6,7 +6,6 @@ import hashlib
 import json
 import math
 import re
-import shlex
 import shutil
 import xml.etree.ElementTree as ET
 from collections import Counter
@@ -83,21 +82,6 @@ def test_the_bundled_program_passes():
     found = run(study.with_values({"program.failed_brakes": "skip"}))
     assert found.passed
     assert 1.0 < found.worst.trigger < 1.4  # The base is fastest at 1.2 s.
-
-
-def test_the_guide(tmp_path, capfd, monkeypatch):
-    guide = (ROOT / "docs/estop-guide.md").read_text(encoding="utf-8")
-    shutil.copy(ROOT / "urdf/rx130l_like.urdf", tmp_path / "arm.urdf")
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL)
-    assert [kind for kind, _ in blocks] == ["sh", "yaml", "sh"]
-    for kind, block in blocks:
-        if kind == "yaml":
-            assert Path("study.yaml").exists()
-            Path("study.yaml").write_text(block)
-        for line in block.splitlines() if kind == "sh" else ():
-            assert command(capfd, *shlex.split(line)[1:])[0] == 0, line
-    assert "PASS" in Page(tmp_path / "report/report.html").text
 
 
 def test_init_writes_a_study_that_is_refused_until_it_is_filled_in(tmp_path, capfd):

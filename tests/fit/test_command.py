@@ -1,4 +1,4 @@
-"""`vtm-bullet fit`, and the commands and figures of docs/calibration.md."""
+"""`vtm-bullet fit`, and the commands and figures that the manual gives for it."""
 
 import json
 import re
@@ -114,9 +114,10 @@ def test_the_page_holds_the_ur_comparison_as_measured():
     def figures(line):
         return [float(each) for each in re.findall(r"[-+]?[0-9]+", line.replace(".", ""))]
 
+    page = (ROOT / "docs" / "validation.md").read_text(encoding="utf-8")
     for line in filter(figures, ur_stops.table()):
         start = re.match(r"\| UR\d \w+|\D+", line)[0]
-        (stated,) = (each for each in PAGE.splitlines() if each.startswith(start))
+        (stated,) = (each for each in page.splitlines() if each.startswith(start))
         assert figures(stated) == pytest.approx(figures(line), abs=1)  # A last digit may round either way.
 
 
