@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ._common.errors import Error as Error
     from ._common.errors import InputError as InputError
     from ._common.errors import ModelWarning as ModelWarning
-    from ._common.errors import RigFault as RigFault
     from ._common.errors import SimulationError as SimulationError
     from ._estop.calibration.estimates import Estimate as Estimate
     from ._estop.calibration.fit import Fit as Fit
@@ -73,6 +72,7 @@ if TYPE_CHECKING:
     from ._planners.linkage.flows import Segment as Segment
     from ._planners.linkage.plan import LinkagePlan as LinkagePlan
     from ._planners.linkage.plan import plan_linkage as plan_linkage
+    from ._rig.fault import RigFault as RigFault
     from ._rig.rig import Rig as Rig
     from ._scenario.result import Event as Event
     from ._scenario.result import Result as Result

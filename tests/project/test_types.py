@@ -21,6 +21,8 @@ vtm.simulte(3)  # wrong
 study.limits.distanse  # wrong
 program: str = study.program  # wrong
 q: str = vtm.Scenario.load("run.yaml").q  # wrong
+run: vtm.Result | None = vtm.RigFault().result
+vtm.RigFault().result.events  # wrong
 """
 
 

@@ -12,8 +12,9 @@ from dataclasses import replace
 from statistics import median
 from typing import Any, NamedTuple
 
-from .._common.errors import InputError, RigFault
+from .._common.errors import InputError
 from .._rig import exits
+from .._rig.fault import RigFault
 from .._rig.link import RigLink
 from .._rig.protocol import EdgeKind
 from .._rig.rig import Rig, host_of

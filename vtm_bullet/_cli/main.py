@@ -16,7 +16,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from .._common.errors import Error, ModelWarning, RigFault
+from .._common.errors import Error, ModelWarning
 from .._common.version import __version__
 from .output import Exit, fresh_line, print_warning
 
@@ -125,6 +125,8 @@ def _reporting(*, verbose: bool) -> Iterator[None]:
 
 def _explain(error: BaseException) -> tuple[Exit, str]:
     """Return the exit status for an error, and what to say."""
+    from .._rig.fault import RigFault
+
     if isinstance(error, RigFault):
         return Exit.RIG_FAULT, f"rig fault: {error}"
     if isinstance(error, Error):

@@ -11,8 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._common.errors import FieldError, InputError, RigFault
+from .._common.errors import FieldError, InputError
 from .._common.files import require_writable, writing_together
+from .._rig.fault import RigFault
 from .output import Exit, add_json_option, add_package_path_option, print_json, print_table
 
 if TYPE_CHECKING:

@@ -57,16 +57,6 @@ class SimulationError(Error, RuntimeError):
     """The run cannot go on without giving a wrong result."""
 
 
-class RigFault(Error, RuntimeError):
-    """The rig tripped or could not be reached.
-
-    Attributes:
-        result: The `Result` of the run so far, or None if there was no run.
-    """
-
-    result: Any = None
-
-
 class ModelWarning(UserWarning):
     """Something about the robot or its world may spoil the result."""
 

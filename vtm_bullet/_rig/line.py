@@ -15,7 +15,7 @@ from typing import Protocol
 import serial
 from serial.tools.list_ports import comports
 
-from .._common.errors import RigFault
+from .fault import RigFault
 from .mock.device import MockDevice
 from .settings import MOCK, Settings
 

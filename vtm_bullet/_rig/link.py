@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._common.errors import RigFault
+from .fault import RigFault
 from .line import Durations, Line
 from .protocol import EdgeKind, Fault
 from .settings import Settings, Wire, channel_names

@@ -9,11 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Literal
 
 from .._common import values
-from .._common.errors import FieldError, RigFault, choices, warn
+from .._common.errors import FieldError, choices, warn
 from .._common.progress import progress_bar
 from .._mechanism.mechanism import Mechanism, Rule
 from .._mechanism.recorder import Recorder
 from .._mechanism.timeline import tick
+from .._rig.fault import RigFault
 from .._scenario.result import Result
 from .._scenario.scenario import Scenario, ScenarioRefused, equipped_robot
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
-from ..._common.errors import InputError, RigFault, warn
+from ..._common.errors import InputError, warn
 from ..._common.files import PathLike
 from ..._mechanism.mechanism import Mechanism, Rule
 from ..._mechanism.recorder import Recorder
@@ -19,6 +19,7 @@ from ..._model.equipment import Equipment, equip
 from ..._model.singular import generic_pose, singular_joints
 from ..._model.start import JointValues, joint_values, require_within_limits
 from ..._model.switches import Switch, checked_switches
+from ..._rig.fault import RigFault
 from ..._scenario.result import Result
 from ..bodies import Mark
 from ..loading.readback import Reading, read_body

@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ..._common.errors import InputError, RigFault
+from ..._common.errors import InputError
 from .. import protocol
+from ..fault import RigFault
 from ..line import Line
 from ..link import LOOKAHEAD, Changes, RigLink, SeenEdge, Trip
 from ..masks import members

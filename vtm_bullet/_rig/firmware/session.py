@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
-from ..._common.errors import RigFault
 from .. import protocol
+from ..fault import RigFault
 from ..line import Line
 from ..link import CAUSES
 from ..protocol import Fault, Identity, Message, Outcome, RigFrame, Status

@@ -5,7 +5,8 @@ from __future__ import annotations
 import struct
 from contextlib import suppress
 
-from ..._common.errors import RigFault, missing_extra
+from ..._common.errors import missing_extra
+from ..fault import RigFault
 from ..line import Line
 
 try:

@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..._common.errors import InputError, RigFault, warn
+from ..._common.errors import InputError, warn
+from ..fault import RigFault
 from ..line import Line
 from ..link import CAUSES, Changes, RigLink, SeenEdge, Trip
 from ..masks import members

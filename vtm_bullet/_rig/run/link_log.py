@@ -7,9 +7,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._common.errors import InputError, RigFault
+from ..._common.errors import InputError
 from ..._mechanism.mechanism import Mechanism
 from ..._model.commands import Command
+from ..fault import RigFault
 from ..rig import RigHost
 
 LOG_VERSION = 1

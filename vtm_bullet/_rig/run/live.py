@@ -8,8 +8,9 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 
-from ..._common.errors import InputError, RigFault, warn
+from ..._common.errors import InputError, warn
 from .. import exits
+from ..fault import RigFault
 from ..line import Durations
 from ..link import LOOKAHEAD, Changes, RigLink, Trip
 from ..protocol import EdgeKind, Fault

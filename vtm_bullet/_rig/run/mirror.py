@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..._common.errors import RigFault, SimulationError
+from ..._common.errors import SimulationError
 from ..._common.files import PathLike
 from ..._mechanism.mechanism import Mechanism
 from ..._scenario.result import Result
+from ..fault import RigFault
 from ..rig import Rig, host_of
 from .link_log import LoggedMechanism, Replay
 from .live import LiveRun
