@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .._common.values import Array
@@ -16,14 +14,6 @@ from .._physics.workspace import Workspace
 
 # A joint this near a limit [rad, or m] is on it.
 TOUCH = 1e-10
-
-
-class Impact(NamedTuple):
-    """The velocity after a jump, and the impulses on the ideal rows and on each joint's limit."""
-
-    velocity: Array
-    on_rows: Array
-    on_limits: Array
 
 
 class JointLimits:
@@ -65,8 +55,12 @@ class JointLimits:
         height = TOUCH / max(1 - e * e, 0.01)
         return None if (v * v <= 2 * height * a * np.sign(v)).all() else e
 
-    def jump(self, M: Array, J: Array, *, restitution: float | None, naive: bool) -> Impact:
-        """Return the outcome of v⁺ = P v + e (P v − v), where P v is the nearest allowed velocity in the metric M.
+    def jump(
+        self, M: Array, J: Array, *, restitution: float | None, naive: bool
+    ) -> tuple[Array, Array, Array]:
+        """Return v⁺, and the impulses on the ideal rows `J` and on each joint's limit.
+
+            v⁺ = P v + e (P v − v),    P v = the nearest allowed velocity in the metric M.
 
         The naive rule measures nearness without M, which sets a locked joint's speed to zero and leaves the rest.
         With no `restitution`, the limits catch all that is slow, or joints would chatter against them in turn.
@@ -88,4 +82,4 @@ class JointLimits:
         impulse = least_norm_impulse(np.vstack([J, unit[pushing]]), M @ (after - v))
         on_limits = np.zeros(len(low))
         on_limits[pushing] = impulse[len(J) :]
-        return Impact(after, impulse[: len(J)], on_limits)
+        return after, impulse[: len(J)], on_limits

@@ -10,12 +10,12 @@ import numpy as np
 
 from .._common.errors import FieldError, SimulationError, choices
 from .._common.values import Array, Vector
-from .._model.commands import Command, checked_command
+from .._model.commands import checked_command
 from .._model.drives import Drive
 from .._model.robot import Robot
 from .._model.singular import require_inertia
 from .._model.switches import Switch, restraint
-from .._physics.dynamics import BASE_Q, BASE_V
+from .._physics.dynamics import BASE_V
 from .._physics.integrator import DIVERGED, FIRED, REACHED, SINGULAR, UNFINISHED, tolerance_for
 from .._physics.joint_laws import LAW_PARAMETERS, friction_capacity
 from .._physics.layout import Mask
@@ -27,7 +27,7 @@ from .events import Events
 from .holds import Holds
 from .impacts import JointLimits
 from .timeline import Change, Timeline, tick
-from .watches import Watches, is_met
+from .watches import Watches
 
 Rule = Literal["consistent", "naive"]
 RULES = ("consistent", "naive")
@@ -73,7 +73,7 @@ class Mechanism:
         self.events = Events(s, robot.joint_names)
         self.version = 0  # rises whenever the equations of motion may have changed
         self.next_time = math.inf
-        self._drives, self._watches = Drives(s, robot, drives), Watches(s)
+        self._drives, self._watches = Drives(s, robot, drives), Watches(s, robot.joint_names)
         self._load_joints()
         self.held = np.zeros(len(robot.joint_names), dtype=bool)
         self._stuck = (s.velocity[BASE_V:] == 0) & self._rubbing()
@@ -254,15 +254,10 @@ class Mechanism:
         )
 
     def _fire_conditions(self) -> bool:
-        met = [command for command in self.timeline.watched if self._is_met(command)]
+        met = [command for command in self.timeline.watched if self._watches.is_met(command)]
         for command in met:
             self.timeline.fire(command, self.time)
         return bool(met)
-
-    def _is_met(self, command: Command) -> bool:
-        assert command.when is not None
-        j = self.robot.joint_names.index(command.when.joint)
-        return is_met(command.when, self.s.position[BASE_Q + j], self.s.velocity[BASE_V + j])
 
     def _strike_limits(self) -> bool:
         striking = self.limits.striking()
@@ -302,6 +297,5 @@ class Mechanism:
                 if level:
                     watches.velocity(j, math.copysign(1.0, s.velocity[BASE_V + j] - level), level)
         for command in self.timeline.watched:
-            assert command.when is not None
-            watches.condition(self.robot.joint_names.index(command.when.joint), command.when)
+            watches.condition(command)
         watches.load()

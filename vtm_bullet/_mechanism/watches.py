@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from .._common.errors import InputError
-from .._model.commands import Condition, threshold
+from .._model.commands import TESTS, Command
 from .._physics.dynamics import BASE_Q, BASE_V
 from .._physics.workspace import MAX_WATCHES, Workspace
 
@@ -17,8 +17,8 @@ SPEED_SLACK = 1e-11
 class Watches:
     """Fills a workspace's watches. Each says that a joint's position or velocity stays on one `side` of a level."""
 
-    def __init__(self, s: Workspace) -> None:
-        self._s = s
+    def __init__(self, s: Workspace, joints: tuple[str, ...]) -> None:
+        self._s, self._joints = s, joints
         self._speeds = s.columns + 1 + BASE_V
         self._list: list[tuple[int, float, float]] = []
 
@@ -29,9 +29,9 @@ class Watches:
     def velocity(self, joint: int, side: float, level: float) -> None:
         self._list.append((self._speeds + joint, level, side / (SPEED_SLACK * (1 + abs(level)))))
 
-    def condition(self, joint: int, condition: Condition) -> None:
-        """Watch for a condition that is false now to come true."""
-        test, level = threshold(condition)
+    def condition(self, command: Command) -> None:
+        """Watch for a command's condition, which is false now, to come true."""
+        joint, test, level = self._threshold(command)
         if test.startswith("position"):
             self.position(joint, -1.0 if test == "position_above" else 1.0, level)
         elif test == "speed_above":
@@ -51,9 +51,15 @@ class Watches:
         s.watches = count
         self._list.clear()
 
+    def is_met(self, command: Command) -> bool:
+        """Return whether the joint in a command's condition is at or beyond its threshold."""
+        j, test, level = self._threshold(command)
+        q, v = self._s.position[BASE_Q + j], self._s.velocity[BASE_V + j]
+        value = q if test.startswith("position") else abs(v)
+        return bool(value >= level if test.endswith("above") else value <= level)
 
-def is_met(condition: Condition, position: float, velocity: float) -> bool:
-    """Return whether a joint is at or beyond the condition's threshold."""
-    test, level = threshold(condition)
-    value = position if test.startswith("position") else abs(velocity)
-    return value >= level if test.endswith("above") else value <= level
+    def _threshold(self, command: Command) -> tuple[int, str, float]:
+        """Return the joint that a command watches, which of `TESTS` it makes, and at what level."""
+        assert command.when is not None
+        test = next(test for test in TESTS if getattr(command.when, test) is not None)
+        return self._joints.index(command.when.joint), test, getattr(command.when, test)

@@ -37,11 +37,6 @@ class Condition(Checked):
         super().__post_init__()
 
 
-def threshold(condition: Condition) -> tuple[str, float]:
-    """Return which of `TESTS` a condition makes, and at what level."""
-    return next((test, getattr(condition, test)) for test in TESTS if getattr(condition, test) is not None)
-
-
 _WHEN = section(
     "A joint and one threshold. The command is given once, as soon as this holds.",
     Condition,
