@@ -12,6 +12,7 @@ from .._formats.node import Node
 from .._formats.table_file import Column, CsvTable, read_table
 from .._formats.units import at_joint, quoted
 from .._model.drives import TorqueTable, Track
+from .._model.parts import Joint
 
 # What each of a drive's lists is called as a column of a CSV file, and what else it may be called.
 HEADERS = {
@@ -36,7 +37,7 @@ def drive_table(about: str, kind: type[TorqueTable | Track]) -> Record:
 
 
 def read_drive(
-    kind: type[TorqueTable | Track], content: dict[str, Any], node: Node, joint: str, *, prismatic: bool
+    kind: type[TorqueTable | Track], content: dict[str, Any], node: Node, joint: Joint
 ) -> TorqueTable | Track:
     """Return the drive that `node` describes; `content` is what its fields read."""
     lists = _lists(kind)
@@ -54,12 +55,10 @@ def read_drive(
     options = {key: value for key, value in content.items() if key not in ("file", "columns")}
     with node.at("file").opening():
         table = read_table(content["file"])
-        columns = _columns(table, kind, content.get("columns", {}), joint)
+        columns = _columns(table, kind, content.get("columns", {}), joint.name)
         for key, column in columns.items():
-            size = at_joint(
-                lists[key].dimension, prismatic=prismatic and isinstance(lists[key], JointQuantity)
-            )
-            options[key] = table.numbers(column, size)
+            prismatic = joint.kind == "prismatic" and isinstance(lists[key], JointQuantity)
+            options[key] = table.numbers(column, at_joint(lists[key].dimension, prismatic=prismatic))
     try:
         return kind(**options)
     except FieldError as error:

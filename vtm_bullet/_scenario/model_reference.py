@@ -38,15 +38,14 @@ def read_model(root: Node, package_path: Sequence[PathLike]) -> Model:
         return Model.from_urdf(path, package_path=[*given, *own])
 
 
-def is_prismatic(model: Model, joint: str, named_at: Node) -> bool:
-    """Whether a joint slides. An unknown name is refused at `named_at`, the node that holds or bears it."""
-    with named_at.locating(lambda _: ()):
-        return robot_of(model).joint(joint).kind == "prismatic"
-
-
 def for_joint(content: Any, model: Model, joint: str, named_at: Node) -> Any:
-    """Return `content` with each `JointQuantity` in it read for this joint of the model."""
-    return read_at_joint(content, joint, prismatic=is_prismatic(model, joint, named_at))
+    """Return `content` with each `JointQuantity` in it read for this joint of the model.
+
+    An unknown name is refused at `named_at`, the node that holds or bears it.
+    """
+    with named_at.locating(lambda _: ()):
+        kind = robot_of(model).joint(joint).kind
+    return read_at_joint(content, joint, prismatic=kind == "prismatic")
 
 
 def model_keys(model: Model, file: Path) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from .._model.switches import SWITCHES, Switch
 from .bundled import locate
 from .drive_tables import read_drive
 from .keys import JOINT_SETTINGS, SCHEMA
-from .model_reference import for_joint, is_prismatic, read_model
+from .model_reference import for_joint, read_model
 from .scenario import Scenario, ScenarioRefused
 
 
@@ -77,7 +77,6 @@ def _joint_settings(joints: dict[str, Json], parent: Node, model: Model) -> dict
     for name, given in joints.items():
         node = parent.at(name)
         content = for_joint(given, model, name, node.key())
-        prismatic = is_prismatic(model, name, node.key())
         if content.get("limits") == NO_LIMIT:
             content["limits"] = (-math.inf, math.inf)
         if "torque" in content and "track" in content:
@@ -85,7 +84,7 @@ def _joint_settings(joints: dict[str, Json], parent: Node, model: Model) -> dict
         for key, value in content.items():
             if isinstance(value, dict):
                 kind = Track if key == "track" else TorqueTable
-                value = read_drive(kind, value, node.at(key), name, prismatic=prismatic)
+                value = read_drive(kind, value, node.at(key), robot_of(model).joint(name))
             settings[JOINT_SETTINGS.get(key, "drives")][name] = value
     return dict(settings)
 

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, get_args
 
@@ -63,9 +63,7 @@ def summary(result: Result) -> Json:
         "absorbed": dict(result.absorbed),
         "peak_torque": dict(zip(result.joints, result.peak_torque.tolist(), strict=True)),
         "final": result.final,
-        "events": [
-            {each.name: getattr(event, each.name) for each in fields(Event)} for event in result.events
-        ],
+        "events": [asdict(event) for event in result.events],
     }
 
 
