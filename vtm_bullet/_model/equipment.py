@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -20,7 +21,7 @@ from .._formats.node import Node
 from .._formats.units import ANGLE, ANGULAR_DAMPING, FRACTION, INERTIA, TORQUE
 from .lumping import combine
 from .mounting import Payload
-from .parts import Link, as_matrix
+from .parts import as_matrix
 from .robot import Robot
 
 ByJoint = Mapping[str, float]
@@ -95,7 +96,7 @@ def joint_settings() -> Mapping[str, Field]:
 
 def equip(robot: Robot, equipment: Equipment) -> Robot:
     """Return `robot` with the equipment built in."""
-    changes: dict[str, dict[str, Any]] = {name: {} for name in robot.joint_names}
+    changes: dict[str, dict[str, Any]] = defaultdict(dict)
     for setting in joint_settings():
         for name, value in getattr(equipment, setting).items():
             robot.joint_index(name, setting, name)
@@ -103,22 +104,17 @@ def equip(robot: Robot, equipment: Equipment) -> Robot:
                 changes[name]["lower"], changes[name]["upper"] = value
             else:
                 changes[name][setting] = value
-    links = [
-        replace(link, joint=replace(link.joint, **changes[link.joint.name]))
-        if link.joint and changes.get(link.joint.name)
-        else link
-        for link in robot.links
-    ]
-    if equipment.payload is not None:
-        index = robot.link_index(equipment.payload.link, "payload", "link")
-        links[index] = _loaded(links[index], equipment.payload)
-    return replace(robot, links=tuple(links))
+    robot = robot.with_joints(replace(robot.joint(name), **changed) for name, changed in changes.items())
+    return robot if equipment.payload is None else _loaded(robot, equipment.payload)
 
 
-def _loaded(link: Link, payload: Payload) -> Link:
+def _loaded(robot: Robot, payload: Payload) -> Robot:
+    index = robot.link_index(payload.link, "payload", "link")
+    links, link = list(robot.links), robot.links[index]
     mass, center, inertia = combine(
         np.array([link.mass, payload.mass]),
         np.array([link.center, payload.center]),
         np.array([link.inertia, payload.inertia]),
     )
-    return replace(link, mass=mass, center=values.vector(center), inertia=as_matrix(inertia))
+    links[index] = replace(link, mass=mass, center=values.vector(center), inertia=as_matrix(inertia))
+    return replace(robot, links=tuple(links))

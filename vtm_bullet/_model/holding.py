@@ -24,16 +24,14 @@ def weak_brakes(
     The load is taken with the rest of the robot held, at the start `q` and in the worst pose that a seeded
     search finds within the limits. A floating robot's load depends on what it stands on, and is not judged.
     """
-    if base.floating or robot.defects or not robot.joint_names:
+    brakes = {name: each for name, each in switches.items() if is_friction_brake(each)}
+    if base.floating or robot.defects or not brakes:
         return []
     free, C, offset = robot.coupling
 
     def loads(x: Array) -> Array:
         return np.abs(robot.static_load(offset + x @ C.T, gravity=gravity, base=base) @ C)
 
-    brakes = {name: each for name, each in switches.items() if is_friction_brake(each)}
-    if not brakes:
-        return []
     holding = np.array(friction_capacity(robot.laws, ...))
     for brake in brakes.values():
         holding[robot.joint_names.index(brake.joint)] += holding_torque(brake)

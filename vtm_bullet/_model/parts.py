@@ -65,6 +65,10 @@ class Joint:
     restitution: float = 0.0
     mimic: Mimic | None = None
 
+    @property
+    def limited(self) -> bool:
+        return math.isfinite(self.lower) or math.isfinite(self.upper)
+
 
 @dataclass(frozen=True)
 class Link:

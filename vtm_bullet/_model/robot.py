@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -89,11 +90,8 @@ class Robot:
             k, ratio, shift = j, 1.0, 0.0
             for _ in range(n):
                 if (mimic := self.movable[k].mimic) and mimic.joint in places:
-                    k, ratio, shift = (
-                        places[mimic.joint],
-                        ratio * mimic.multiplier,
-                        shift + ratio * mimic.offset,
-                    )
+                    k = places[mimic.joint]
+                    ratio, shift = ratio * mimic.multiplier, shift + ratio * mimic.offset
                 elif not mimic:
                     matrix[j, j] = 0.0
                     matrix[j, k], offset[j] = ratio, shift
@@ -121,9 +119,18 @@ class Robot:
         """Return where a link sits on its body."""
         return self._lumped[1][self.link_index(link, *path)]
 
-    def joint(self, name: str, *path: str | int) -> Joint:
+    def joint(self, name: str) -> Joint:
         """Return a movable joint."""
-        return self.movable[self.joint_index(name, *path)]
+        return self.movable[self.joint_index(name)]
+
+    def with_joints(self, joints: Iterable[Joint]) -> Robot:
+        """Return this robot with `joints` in place of those of the same names."""
+        new = {joint.name: joint for joint in joints}
+        links = (
+            replace(link, joint=new[link.joint.name]) if link.joint and link.joint.name in new else link
+            for link in self.links
+        )
+        return replace(self, links=tuple(links))
 
     def link_index(self, name: str, *path: str | int) -> int:
         """Return a link's place in `links`; `path` names the argument that holds `name`."""

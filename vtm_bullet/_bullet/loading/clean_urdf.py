@@ -108,8 +108,7 @@ def _add_shape(element: Element, shape: Shape) -> None:
 
 
 def _add_joint(root: Element, joint: Joint, parent: str, child: str) -> None:
-    limited = math.isfinite(joint.lower) or math.isfinite(joint.upper)
-    kind = "continuous" if joint.kind == "revolute" and not limited else joint.kind
+    kind = "continuous" if joint.kind == "revolute" and not joint.limited else joint.kind
     element = SubElement(root, "joint", name=joint.name, type=kind)
     SubElement(element, "parent", link=parent)
     SubElement(element, "child", link=child)
@@ -119,7 +118,7 @@ def _add_joint(root: Element, joint: Joint, parent: str, child: str) -> None:
     SubElement(element, "axis", xyz=_words(joint.axis))
     SubElement(element, "dynamics", damping=_words([joint.damping]), friction=_words([joint.friction]))
     # In PyBullet, a lower limit above the upper one means no limits, and a rating of 0 means none.
-    lower, upper = (max(joint.lower, -NO_LIMIT), min(joint.upper, NO_LIMIT)) if limited else (0.0, -1.0)
+    lower, upper = (max(joint.lower, -NO_LIMIT), min(joint.upper, NO_LIMIT)) if joint.limited else (0, -1)
     effort, speed = (rating if math.isfinite(rating) else 0.0 for rating in (joint.effort, joint.speed))
     limits = {"lower": lower, "upper": upper, "effort": effort, "velocity": speed}
     SubElement(element, "limit", {name: _words([value]) for name, value in limits.items()})

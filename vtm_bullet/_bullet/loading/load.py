@@ -64,17 +64,14 @@ def load_urdf(
         client: What `p.connect` returned.
     """
     robot = _robot_from(source, package_path)
-    base = Base(
-        floating=not values.flag(fixed_base, "fixed_base"),
-        position=values.vector(position, "position"),
-        orientation=values.quaternion(orientation, "orientation"),
-    )
+    floating = not values.flag(fixed_base, "fixed_base")
+    base = Base(floating=floating, position=position, orientation=orientation)
     moved = _nearest_limits(robot, q)
     start = joint_values(robot, {**moved, **q} if isinstance(q, Mapping) else moved or q, "q")
     require_within_limits(robot, start)
     speeds = joint_values(robot, v, "v")
     robot.issue_warnings()
-    if singular := _singular_without_rotors(robot, start, base.floating):
+    if singular := _singular_without_rotors(robot, start, floating):
         warn(
             f"{robot.name} has a singular mass matrix: no mass resists some motion of {listed(singular)}. "
             f"For PyBullet's sake, each link gets at least {LEAST_SHARE:g} of the largest mass and inertia."
@@ -136,8 +133,8 @@ def _nearest_limits(robot: Robot, q: JointValues) -> dict[str, float]:
 
 
 def _singular_without_rotors(robot: Robot, q: Array, floating: bool) -> list[str]:
-    bare = [replace(k, joint=replace(k.joint, rotor_inertia=0.0)) if k.joint else k for k in robot.links]
-    return singular_joints(replace(robot, links=tuple(bare)), q, floating=floating)
+    bare = robot.with_joints(replace(joint, rotor_inertia=0.0) for joint in robot.movable)
+    return singular_joints(bare, q, floating=floating)
 
 
 def _inertials(robot: Robot, q: Array, floating: bool) -> list[Inertial]:

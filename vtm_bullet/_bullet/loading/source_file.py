@@ -15,7 +15,6 @@ import pybullet_data
 
 from ..._common.errors import InputError, listed
 from ..._common.files import read_bytes
-from ..._model.parts import Link
 from ..._model.robot import Robot
 from ..._model.urdf.elements import MAX_BYTES
 from ..._model.urdf.reader import read_urdf
@@ -25,6 +24,12 @@ from .clean_urdf import GENERATED_FILE
 # saveWorld writes each load's file name, then one position for each joint, fixed ones included.
 _ENTRY = re.compile(rb'p\.loadURDF\("(.*)", .*\n(?:ob = .*\njointPositions=\[(.*)\])?')
 _MEND = "Load it with vtm_bullet.load_urdf"
+_PHANTOM = "PyBullet gives 1 kg to a link with no <inertial>, and so it seems to have done for {}. " + _MEND
+_ZEROED = "PyBullet has no inertia for {}, as happens when it finds a file's impossible. " + _MEND
+_RESHAPED = (
+    "the inertia of {} is not the file's: by default PyBullet takes it from the collision shapes. "
+    f"{_MEND}, or with flags=p.URDF_USE_INERTIA_FROM_FILE"
+)
 
 
 def find_description(in_bullet: Robot, client: int) -> tuple[Robot | None, list[str]]:
@@ -67,45 +72,26 @@ def find_description(in_bullet: Robot, client: int) -> tuple[Robot | None, list[
 
 def inertia_concerns(in_bullet: Robot, described: Robot | None, floating: bool) -> list[str]:
     """Return what is wrong with the masses that PyBullet uses, and how to mend it."""
-    moving = _moving(in_bullet, floating)
+    moving = [link for link in in_bullet.links if floating or in_bullet.frame(link.name).body]
     zeroed = {link.name for link in moving if link.mass > 0 and not np.any(link.inertia)}
     if described:
         written = {link.name: link for link in described.links}
         phantoms = {link.name for link in moving if link.mass == 1 and written[link.name].mass == 0}
-        zeroed &= _differing(in_bullet, described)
+        differing = _differing(in_bullet, described)
+        zeroed &= differing
         # Another mass was set on purpose, with changeDynamics.
         reshaped = {link.name for link in moving if link.mass == written[link.name].mass > 0}
-        reshaped = (reshaped & _differing(in_bullet, described)) - zeroed
+        reshaped = (reshaped & differing) - zeroed
     else:
         phantoms = {k.name for k in moving if k.mass == 1 and np.array_equal(k.inertia, np.eye(3))}
         reshaped = set()
-    messages = (
-        (
-            phantoms,
-            "PyBullet gives 1 kg to a link with no <inertial>, and so it seems to have done for {}",
-            "",
-        ),
-        (zeroed, "PyBullet has no inertia for {}, as happens when it finds a file's impossible", ""),
-        (
-            reshaped,
-            "the inertia of {} is not the file's: by default PyBullet takes it from the collision shapes",
-            ", or with flags=p.URDF_USE_INERTIA_FROM_FILE",
-        ),
-    )
-    return [
-        f"{in_bullet.name}: {message.format(_quoted(in_bullet, names))}. {_MEND}{otherwise}."
-        for names, message, otherwise in messages
-        if names
-    ]
+    found = {_PHANTOM: phantoms, _ZEROED: zeroed, _RESHAPED: reshaped}
+    concerns = (message.format(_quoted(in_bullet, names)) for message, names in found.items() if names)
+    return [f"{in_bullet.name}: {concern}." for concern in concerns]
 
 
 def _quoted(robot: Robot, names: set[str]) -> str:
     return listed([f'"{name}"' for name in robot.link_names if name in names])
-
-
-def _moving(robot: Robot, floating: bool) -> list[Link]:
-    """Return the links that are not bolted to the world."""
-    return [link for link in robot.links if floating or robot.frame(link.name).body]
 
 
 def _differing(in_bullet: Robot, described: Robot) -> set[str]:
@@ -159,11 +145,8 @@ def _in_order_of(in_bullet: Robot, robot: Robot) -> Robot | None:
     for link in in_bullet.links[1:]:
         a, b = link.joint, written[link.name].joint
         assert a is not None
-        if b is None or (a.name, a.kind, in_bullet.link_names[link.parent]) != (
-            b.name,
-            b.kind,
-            robot.link_names[written[link.name].parent],
-        ):
+        parent = robot.link_names[written[link.name].parent]
+        if b is None or (a.name, a.kind, in_bullet.link_names[link.parent]) != (b.name, b.kind, parent):
             return None
         if not np.allclose([a.position, a.axis, *a.rotation], [b.position, b.axis, *b.rotation], 0, 1e-8):
             return None

@@ -49,12 +49,8 @@ class Coupling:
         equip: Callable[[Robot], Robot] = lambda robot: robot,
         verify: Callable[[], None] = lambda: None,
     ) -> None:
-        self._body, self._client, self._reading, self._mechanism = (
-            reading.body,
-            reading.client,
-            reading,
-            mechanism,
-        )
+        self._body, self._client = reading.body, reading.client
+        self._reading, self._mechanism = reading, mechanism
         self._s = s = mechanism.s
         self.state = BodyState(reading)
         s.external_point[:] = self.state.center

@@ -86,12 +86,8 @@ class KnownForces:
     """Clamps, pins, mimic joints, limits and known forces. They cost accuracy, so they are given only when needed."""
 
     def __init__(self, reading: Reading, mechanism: Mechanism) -> None:
-        self._body, self._client, self._reading, self._mechanism = (
-            reading.body,
-            reading.client,
-            reading,
-            mechanism,
-        )
+        self._body, self._client = reading.body, reading.client
+        self._reading, self._mechanism = reading, mechanism
         self._holds: object = None
         self.constraints: set[int] = set()
         self._stops: dict[int, tuple[float, float]] = {}

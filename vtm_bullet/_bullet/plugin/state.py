@@ -51,10 +51,8 @@ class BodyState:
         orientation = compose(attitude, inverse(self._turn))
         lever = rotate(quaternion_axes(*orientation), self.center)
         linear, angular = twist or (ZERO, ZERO)
-        position, velocity = (
-            [*sub(center, lever), *orientation, *q],
-            [*sub(linear, cross(angular, lever)), *angular, *v],
-        )
+        position = [*sub(center, lever), *orientation, *q]
+        velocity = [*sub(linear, cross(angular, lever)), *angular, *v]
         if not math.isfinite(sum(position) + sum(velocity)):
             raise SimulationError(
                 f"The state of body {self.body} holds NaN or infinity. Reset it to finite numbers."

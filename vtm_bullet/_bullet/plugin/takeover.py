@@ -26,13 +26,13 @@ class Takeover:
     def robot(self, reading: Reading) -> Robot:
         """Return the body as it would be without us."""
         files = (reading.described or reading.in_bullet).movable
-        joints = {}
+        joints = []
         for index, now, file in zip(reading.joint_indices, reading.in_bullet.movable, files, strict=True):
             before = self._taken.get(index, now)
-            limits = now if _limited(now) else before
-            if not reading.ours and not _limited(file):
+            limits = now if now.limited else before
+            if not reading.ours and not file.limited:
                 limits = file  # PyBullet reports the limits of a continuous joint, but does not enforce them.
-            joints[now.name] = replace(
+            joint = replace(
                 now,
                 lower=limits.lower,
                 upper=limits.upper,
@@ -40,12 +40,9 @@ class Takeover:
                 friction=file.friction,
                 mimic=file.mimic,
             )
-        links = (
-            replace(link, joint=joints.get(link.joint.name, link.joint)) if link.joint else link
-            for link in reading.in_bullet.links
-        )
+            joints.append(joint)
         defects = reading.described.defects if reading.described else ()
-        return replace(reading.in_bullet, links=tuple(links), defects=defects)
+        return replace(reading.in_bullet.with_joints(joints), defects=defects)
 
     def take(self, reading: Reading) -> None:
         awake = p.ACTIVATION_STATE_DISABLE_SLEEPING  # A body that falls asleep loses its speed.
@@ -53,7 +50,7 @@ class Takeover:
         self._taken = dict(zip(reading.joint_indices, self.robot(reading).movable, strict=True))
         for (index, joint), reported in zip(self._taken.items(), reading.in_bullet.movable, strict=True):
             self._set(index, joint, damping=0.0, lower=-math.inf, upper=math.inf)
-            if _limited(reported) and not _limited(joint):
+            if reported.limited and not joint.limited:
                 self._unenforced.add(index)
 
     def is_back(self, info: Sequence[Any]) -> bool:
@@ -71,7 +68,7 @@ class Takeover:
     def _set(self, index: int, joint: Joint, *, damping: float, lower: float, upper: float) -> None:
         if joint.damping:
             p.changeDynamics(self._body, index, jointDamping=damping, physicsClientId=self._client)
-        if _limited(joint):
+        if joint.limited:
             set_limits(self._body, index, lower, upper, self._client)
 
 
@@ -84,7 +81,3 @@ def set_limits(body: int, index: int, lower: float, upper: float, client: int) -
         jointUpperLimit=min(upper, NO_LIMIT),
         physicsClientId=client,
     )
-
-
-def _limited(joint: Joint) -> bool:
-    return math.isfinite(joint.lower) or math.isfinite(joint.upper)
