@@ -119,11 +119,12 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True)
 class Message:
-    """Fixed fields packed by `LAYOUT`; where there is an `ITEM` layout, the last field is a run of those."""
+    """Fixed fields packed by `LAYOUT`; where there is an `ITEM` layout, the last is a run of `ITEM_TYPE`."""
 
     KIND: ClassVar[int]
     LAYOUT: ClassVar[str] = "<"
     ITEM: ClassVar[str] = ""
+    ITEM_TYPE: ClassVar[type[Deadlines | Step | Edge]]
 
     def pack(self) -> bytes:
         """Return the body of the frame."""
@@ -137,7 +138,7 @@ class Message:
         if not cls.ITEM:
             return cls._build(*struct.unpack(cls.LAYOUT, body))
         items = struct.iter_unpack(cls.ITEM, body[struct.calcsize(cls.LAYOUT) :])
-        return cls._build(*struct.unpack_from(cls.LAYOUT, body), items)
+        return cls._build(*struct.unpack_from(cls.LAYOUT, body), tuple(map(cls.ITEM_TYPE._make, items)))
 
     @classmethod
     def _build(cls, *fields: Any) -> Self:
@@ -170,7 +171,7 @@ class Count(Message):
 class Configure(Message):
     """Make the sender's connection the device's. Channels 0 to `len(deadlines) - 1` are in use."""
 
-    KIND, LAYOUT, ITEM = 0x04, "<BIIHBHH", "<HH"
+    KIND, LAYOUT, ITEM, ITEM_TYPE = 0x04, "<BIIHBHH", "<HH", Deadlines
     version: int
     rig_id: int
     challenge: int
@@ -184,11 +185,6 @@ class Configure(Message):
     def digest(self) -> int:
         """The CRC-32 of the settings, from `lease_ms` on, which `Arm` must repeat."""
         return crc32(self.pack()[struct.calcsize("<BII") :])
-
-    @classmethod
-    def _build(cls, *fields: Any) -> Self:
-        *fixed, items = fields
-        return super()._build(*fixed, tuple(map(Deadlines._make, items)))
 
 
 @dataclass(frozen=True)
@@ -209,17 +205,12 @@ class Plan(Message):
     stamped after it; then fold it into `released`. To cancel a step, leave it out.
     """
 
-    KIND, LAYOUT, ITEM = 0x06, "<IH?H", "<IH"
+    KIND, LAYOUT, ITEM, ITEM_TYPE = 0x06, "<IH?H", "<IH", Step
     stamp: int
     released: int
     drives: bool = False
     next_edge: int = 0
     steps: tuple[Step, ...] = ()
-
-    @classmethod
-    def _build(cls, *fields: Any) -> Self:
-        *fixed, items = fields
-        return super()._build(*fixed, tuple(map(Step._make, items)))
 
 
 @dataclass(frozen=True)
@@ -258,7 +249,7 @@ class Identity(Message):
 class Status(Message):
     """The reply to every request but `Hello` and `Count`, as things stand after it."""
 
-    KIND, LAYOUT, ITEM = 0x82, "<IBBBBBHHIH", "<IBH"
+    KIND, LAYOUT, ITEM, ITEM_TYPE = 0x82, "<IBBBBBHHIH", "<IBH", Edge
     time: int  # When the request's last byte was read. The host echoes it as `stamp`.
     outcome: Outcome
     state: State
@@ -274,7 +265,7 @@ class Status(Message):
     @classmethod
     def _build(cls, *fields: Any) -> Self:
         time, outcome, state, fault, channel, flags, *plain, items = fields
-        edges = tuple(Edge(at, EdgeKind(kind), channels) for at, kind, channels in items)
+        edges = tuple(edge._replace(kind=EdgeKind(edge.kind)) for edge in items)
         named = Outcome(outcome), State(state), Fault(fault), channel, StatusFlag(flags)
         return super()._build(time, *named, *plain, edges)
 
