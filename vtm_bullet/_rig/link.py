@@ -135,6 +135,11 @@ class RigLink(ABC):
         if not self.trip:
             self.maintain(powered, (), end, lambda: self.reached(end))
 
+    def raise_if_tripped(self) -> None:
+        """Raise the trip, if there is one, as a `RigFault`."""
+        if self.trip:
+            raise RigFault(self.trip.message)
+
     def _not_at_rest(self) -> RigFault:
         return RigFault(
             f"The rig cannot be armed: the feedback of {channel_names(self.sensed & self.feedback, self.wires)} "

@@ -8,6 +8,7 @@ reply = device.exchange(encode(RigFrame(1, 0, Hello())), now=0.0)
 from __future__ import annotations
 
 from itertools import pairwise
+from typing import Any
 
 from .. import protocol as wire
 from ..protocol import Fault, Outcome, RigFrame, State, StatusFlag
@@ -223,7 +224,5 @@ class MockBoard:
 class MockDevice(Bench):
     """A `MockBoard`, made with the same options, on a bench of simulated brakes."""
 
-    def __init__(
-        self, *, channels: int = wire.MAX_CHANNELS, rig_id: int = 1, rate: float = 1.0, start: int = 0
-    ) -> None:
-        super().__init__(MockBoard(channels=channels, rig_id=rig_id, rate=rate, start=start))
+    def __init__(self, **options: Any) -> None:
+        super().__init__(MockBoard(**options))

@@ -17,13 +17,17 @@ except ImportError:
     raise missing_extra("modbus", "A Modbus rig needs pymodbus") from None
 
 Request = ModbusPDU
+ReadCoils = bit_message.ReadCoilsRequest
+ReadInputs = bit_message.ReadDiscreteInputsRequest
+WriteCoil = bit_message.WriteSingleCoilRequest
+WriteRegister = register_message.WriteSingleRegisterRequest
 
 FLASH_COILS = 0x200
 FLASH_UNIT = 0.1
 _ANSWER_TIME = 0.1  # After this much silence [s], a request counts as lost.
 
 
-class _FlashOn(bit_message.WriteSingleCoilRequest):
+class _FlashOn(WriteCoil):
     """Function 05 with a time where on or off belongs. The plain request would send FF00, for on."""
 
     def x_encode(self) -> bytes:
@@ -35,30 +39,10 @@ def flash_on(coil: int, seconds: float) -> Request:
     return _FlashOn(address=FLASH_COILS + coil, count=round(seconds / FLASH_UNIT))
 
 
-def write_coil_off(coil: int) -> Request:
-    """Return the request that switches one coil off."""
-    return bit_message.WriteSingleCoilRequest(address=coil, bits=[False])
-
-
 def write_coils(first: int, count: int, mask: int) -> Request:
     """Return the request that sets a run of coils."""
     bits = [bool(mask >> n & 1) for n in range(count)]
     return bit_message.WriteMultipleCoilsRequest(address=first, bits=bits)
-
-
-def write_register(register: int, value: int) -> Request:
-    """Return the request that sets a holding register."""
-    return register_message.WriteSingleRegisterRequest(address=register, registers=[value])
-
-
-def read_coils(first: int, count: int) -> Request:
-    """Return the request for a run of coils."""
-    return bit_message.ReadCoilsRequest(address=first, count=count)
-
-
-def read_inputs(first: int, count: int) -> Request:
-    """Return the request for a run of discrete inputs."""
-    return bit_message.ReadDiscreteInputsRequest(address=first, count=count)
 
 
 class Bus:

@@ -41,7 +41,7 @@ class ModbusLink(RigLink):
         self._estop_open = False
 
     def connect(self) -> None:
-        self.driven = self._bus.ask(bus.read_coils(self._board.first_coil, 1), tries=5)
+        self.driven = self._bus.ask(bus.ReadCoils(address=self._board.first_coil, count=1), tries=5)
 
     def use(self, wires: Mapping[str, Wire]) -> None:
         super().use(wires)
@@ -103,8 +103,7 @@ class ModbusLink(RigLink):
         lease, name = self.settings.lease, channel_names(wire.bit, self.wires)
         self.bring_to(wire.bit, unsensed=0)
         self.hold(wire.bit, 2 * lease)
-        if self.trip:
-            raise RigFault(self.trip.message)
+        self.raise_if_tripped()
         self.line.wait(self.line.now() + 1.5 * lease, expecting=False)
         if self._bus.ask(self._read_coils(), tries=3):
             raise RigFault(
@@ -166,7 +165,8 @@ class ModbusLink(RigLink):
         first = self._board.first_coil
         if self._board.watchdog == "flash" and mask:
             channel = members(self._written & ~mask)[0]
-            return bus.write_coil_off(first + channel), lambda _: self._wrote(self._written & ~(1 << channel))
+            off = bus.WriteCoil(address=first + channel, bits=[False])
+            return off, lambda _: self._wrote(self._written & ~(1 << channel))
         return bus.write_coils(first, self._coils, mask), lambda _: self._wrote(mask)
 
     def _renew(self, channel: int) -> _Transaction:
@@ -177,7 +177,7 @@ class ModbusLink(RigLink):
         if channel >= 0:
             return bus.flash_on(self._board.first_coil + channel, self.settings.lease), renewed
         self._watchdog_count = self._watchdog_count % 0xFFFF + 1
-        return bus.write_register(self._board.register or 0, self._watchdog_count), renewed
+        return bus.WriteRegister(address=self._board.register or 0, registers=[self._watchdog_count]), renewed
 
     def _wrote(self, mask: int) -> None:
         now = self.line.now()
@@ -229,7 +229,8 @@ class ModbusLink(RigLink):
         self.driven = 0
 
     def _read_coils(self) -> bus.Request:
-        return bus.read_coils(self._board.first_coil, self._coils)
+        return bus.ReadCoils(address=self._board.first_coil, count=self._coils)
 
     def _read_inputs(self) -> bus.Request:
-        return bus.read_inputs(self._board.first_input, (self.feedback | self._estop).bit_length())
+        count = (self.feedback | self._estop).bit_length()
+        return bus.ReadInputs(address=self._board.first_input, count=count)

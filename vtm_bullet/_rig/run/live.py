@@ -103,8 +103,7 @@ class LiveRun:
                         self._maintain(link, changes, now, lambda: link.done_until >= changes[-1][0])
                     link.disarm()
                     log.info("Disarmed the rig on %s.", link.line.name)
-                if link.trip:
-                    raise RigFault(link.trip.message)
+                link.raise_if_tripped()
 
     def suspend(self) -> None:
         """Apply the brakes without a fault."""
@@ -119,8 +118,7 @@ class LiveRun:
                     link.bring_to(self._resume_at, unsensed=0)
                     self._collect_edges(link)
                 link.disarm()
-                if link.trip:
-                    raise RigFault(link.trip.message)
+                link.raise_if_tripped()
                 self._collect_edges(link, feed=False)
                 self._simulation.note("pause")
                 log.info("Disarmed the rig on %s for a pause.", link.line.name)
@@ -158,8 +156,7 @@ class LiveRun:
         link.bring_to(powered, unsensed=powered)
         link.set_time(self._mechanism.time - _LEAD)
         self._collect_edges(link, feed=False)
-        if link.trip:
-            raise RigFault(link.trip.message)
+        link.raise_if_tripped()
         self._keep_pace(link)
 
     def _keep_pace(self, link: RigLink) -> None:

@@ -25,7 +25,7 @@ class Mirror:
 
     def __init__(self, rig: Rig | PathLike | Result, mechanism: Mechanism) -> None:
         self.rig = rig if isinstance(rig, Rig) else Rig(rig)
-        if self.follows and mechanism.issued:
+        if self.rig.mode != "mirror" and mechanism.issued:
             raise SimulationError("A command has acted before the rig could time it. Attach the rig first.")
         self._host = host = host_of(self.rig)
         simulation = LoggedMechanism(mechanism)
@@ -38,17 +38,10 @@ class Mirror:
     @property
     def log(self) -> list[dict[str, Any]]:
         """JSON-ready records of what has passed between the two. The last one sums up the run so far."""
+        if not self._records:
+            return []
         timing = {"lateness": self.rig.lateness, "round_trip": self.rig.round_trip}
-        return (
-            [*self._records, {"record": "end", "time": self._mechanism.time, **timing}]
-            if self._records
-            else []
-        )
-
-    @property
-    def follows(self) -> bool:
-        """Whether switches take their times from the rig or its log."""
-        return self.rig.mode != "mirror"
+        return [*self._records, {"record": "end", "time": self._mechanism.time, **timing}]
 
     @property
     def has_armed(self) -> bool:
