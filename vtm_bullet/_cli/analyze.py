@@ -10,7 +10,7 @@ from .._common.errors import FieldError, InputError
 from .output import Exit, add_json_option, add_package_path_option, print_json, print_table
 
 if TYPE_CHECKING:
-    from .._analysis.result import Analysis, Rank, Verdict
+    from .._analysis.result import Analysis, Rank
 
 WORDS = {True: "yes", False: "no", None: "inconclusive"}
 
@@ -41,16 +41,12 @@ def run(arguments: argparse.Namespace) -> Exit:
                 raise
             raise InputError(f"--{error}") from None
     if arguments.json:
-        rows = [_content(verdict) for verdict in result.table]
+        rows = [{"rank": verdict.rank, **asdict(verdict)} for verdict in result.table]
         pose = {"coordinates": result.coordinates, "q": result.q}
         print_json({**rows[-1], **pose, "notes": result.notes, "table": rows})
     else:
         _print(result)
     return Exit.DONE
-
-
-def _content(verdict: Verdict) -> dict[str, object]:
-    return {"rank": verdict.rank, **asdict(verdict)}
 
 
 def _print(result: Analysis) -> None:

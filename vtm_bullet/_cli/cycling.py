@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._common.errors import InputError
 from .._rig import exits
@@ -26,13 +26,6 @@ log = logging.getLogger(__name__)
 _DWELL = 0.1  # In each position [s], so that the coil's current settles.
 
 
-class Delays(NamedTuple):
-    """From the output's edge to the feedback's [s], one for each cycle. Empty with no feedback."""
-
-    closing: list[float]
-    opening: list[float]
-
-
 def cycle_channels(arguments: argparse.Namespace) -> None:
     """Test the chosen channels. What was measured is printed even if a later channel fails."""
     if arguments.cycles < 1:
@@ -43,7 +36,7 @@ def cycle_channels(arguments: argparse.Namespace) -> None:
         try:
             for name, wire in wires.items():
                 if arguments.yes or _agrees(name, wire):
-                    measured[name] = _entry(wire, _measure(link, name, wire, arguments.cycles))
+                    measured[name] = _measure(link, name, wire, arguments.cycles)
         finally:
             if arguments.json:
                 print_json({"switches": measured})
@@ -83,12 +76,24 @@ def _agrees(name: str, wire: Wire) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _measure(link: RigLink, name: str, wire: Wire, cycles: int) -> Delays:
+def _measure(link: RigLink, name: str, wire: Wire, cycles: int) -> dict[str, Any]:
+    """Power a channel and let it go, `cycles` times, and return its delays, ready for JSON."""
     print(f'Cycling "{name}" (channel {wire.channel})', file=sys.stderr)
+    on: list[float] = []
+    off: list[float] = []
     with _armed(link, name, wire):
-        delays = _cycle(link, wire, cycles)
+        for _ in range(cycles):
+            on += _move(link, wire, wire.bit, EdgeKind.RELEASED, EdgeKind.SENSED_RELEASED)
+            off += _move(link, wire, 0, EdgeKind.APPLIED, EdgeKind.SENSED_APPLIED)
         link.check_timeout(wire)
-    return delays
+    closing, opening = (on, off) if wire.fails_open else (off, on)
+    return {
+        "channel": wire.channel,
+        "delay": median(closing) if closing else None,
+        "release_time": median(opening) if opening else None,
+        "closing": closing,
+        "opening": opening,
+    }
 
 
 @contextmanager
@@ -112,35 +117,14 @@ def _armed(link: RigLink, name: str, wire: Wire) -> Iterator[None]:
     log.info("Disarmed the rig on %s.", link.line.name)
 
 
-def _cycle(link: RigLink, wire: Wire, cycles: int) -> Delays:
-    """Power a channel of an armed link and let it go, `cycles` times."""
-    on: list[float] = []
-    off: list[float] = []
-    for _ in range(cycles):
-        on += _move(link, wire, wire.bit, EdgeKind.RELEASED, EdgeKind.SENSED_RELEASED)
-        off += _move(link, wire, 0, EdgeKind.APPLIED, EdgeKind.SENSED_APPLIED)
-    return Delays(on, off) if wire.fails_open else Delays(off, on)
-
-
 def _move(link: RigLink, wire: Wire, powered: int, output: EdgeKind, feedback: EdgeKind) -> list[float]:
+    """Return the one delay [s] from the output's edge to the feedback's, or none with no feedback."""
     link.take_edges()
     link.bring_to(powered, unsensed=wire.bit)
     link.hold(powered, _DWELL)
-    if link.trip:
-        raise RigFault(link.trip.message)
+    link.raise_if_tripped()
     times = {each.kind: each.time for each in link.take_edges()}
-    return [times[feedback] - times[output]] if feedback in times and output in times else []
-
-
-def _entry(wire: Wire, delays: Delays) -> dict[str, Any]:
-    closing, opening = ([round(each, 6) for each in spans] for spans in delays)
-    return {
-        "channel": wire.channel,
-        "delay": median(closing) if closing else None,
-        "release_time": median(opening) if opening else None,
-        "closing": closing,
-        "opening": opening,
-    }
+    return [round(times[feedback] - times[output], 6)] if feedback in times and output in times else []
 
 
 def _as_yaml(name: str, entry: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ import argparse
 from typing import Any
 
 from .._rig.mock import serve
+from .._rig.mock.device import MockDevice
 from .output import Exit, add_json_option, print_json, print_table
 
 _ACTIONS = {
@@ -97,6 +98,4 @@ def _test(arguments: argparse.Namespace) -> None:
 
 
 def _serve(arguments: argparse.Namespace) -> None:
-    from .._rig.mock.device import MockDevice
-
     serve.serve(MockDevice(), arguments)
