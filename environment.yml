@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.13
+  - jinja2>=3.1
   - llvmlite>=0.45
   - loky>=3.4
   - matplotlib-base>=3.8.4

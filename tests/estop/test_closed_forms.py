@@ -67,7 +67,7 @@ def test_the_table_shows_the_falling_direction_and_judges_both(tmp_path):
     assert found.stops[0].holding_margin == exactly(99.0 / (WEIGHT * math.cos(0.5)))
     assert margin.worst == exactly(99.0 / (WEIGHT * math.cos(0.5 - back.angle)))
     assert (margin.passed, margin.stop) == (False, back.id)
-    assert "+ (✗ −)" in stops_table(found, found.stops)
+    assert [row[3].text for row in stops_table(found, found.stops).cells()] == ["+ (✗ −)"]
 
 
 def test_a_ramp_through_the_heaviest_pose_keeps_within_the_drive(tmp_path):

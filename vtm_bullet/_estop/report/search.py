@@ -1,8 +1,8 @@
-"""The emergency-stop report's section on the search."""
+"""The tables and the plot of the report's section on the search."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,72 +15,43 @@ from ..checks import rules
 from ..search.findings import Finding, tail_of
 from ..search.variables import Variable, variables
 from ..study.keys import StudyKeys
-from ..validation import Validation
-from .markup import Html, cell, figure, table, tag
 from .plots import WIDTH, svg_text
-from .words import NEGLIGIBLE, SHOWN, figure_amount, figure_title, percent, sentences, stated_unit
+from .tables import Cell, Grid
+from .words import NEGLIGIBLE, SHOWN, figure_amount, figure_title, percent, stated_unit
 
 PLOTTED = ("distance", "time")
 BARS = 6
 SAMPLED: dict[str, Any] = {"color": COLORS[0]}
 WORST: dict[str, Any] = {"color": "k", "ls": "--"}
 LIMIT: dict[str, Any] = {"color": "#a40e26"}
-METHOD = (
-    "All joints move at once, each at a constant speed until the drives react. The inputs are drawn independently "
-    "from the distributions below, so the odds hold for those alone. An optimiser then climbs from the worst "
-    "samples, anywhere within the ranges. The worst found is a real stop, but no proof that none is worse."
-)
 
 
-def search_section(validation: Validation) -> Iterator[Html]:
-    """Yield each category's odds and worst stops."""
-    study = validation.study
-    if not study.search:
-        return
-    yield tag("p", METHOD)
-    for finding in validation.search:
-        yield tag("h3", f"Category {finding.category}")
-        yield tag("p", " ".join(sentences(study.search, finding)))
-        yield _quantiles_table(finding)
-        yield tag(
-            "p",
-            "That share of stops is no worse than the first figure; with "
-            f"{percent(study.search.confidence)} confidence, no worse than the one in brackets.",
-            class_="aside",
-        )
-        caption = (
-            "Above, the share of sampled stops that exceed each value; flagged ones exceed all. Below, the share "
-            "of the variance that each input explains alone. The rest comes from inputs acting together."
-        )
-        yield figure(_plot(study, finding), caption)
-        yield tag("h3", f"Category {finding.category}: the ranges, and where the worst stops lie in them")
-        yield _inputs_table(study, finding)
-
-
-def _quantiles_table(finding: Finding) -> Html:
-    columns = []
+def quantiles_table(finding: Finding) -> Grid:
+    """Return each figure's quantiles with their bounds, and its worst values."""
+    columns: list[list[str | Cell]] = []
     for name, odds in finding.odds.items():
         pairs = ([figure_amount(finding, name, x) for x in (q.value, q.bound)] for q in odds.quantiles)
         worst = figure_amount(finding, name, odds.worst)
         cells = [
             value if value == bound and value.isalpha() else f"{value} ({bound})" for value, bound in pairs
         ]
-        columns.append([*cells, figure_amount(finding, name, odds.sampled), tag("td", tag("b", worst))])
+        columns.append([*cells, figure_amount(finding, name, odds.sampled), Cell(worst, "total")])
     levels = [percent(each.level) for each in finding.odds["distance"].quantiles]
     rows = zip([*levels, "Worst sampled", "Worst found"], *columns, strict=True)
-    return table(["Share of stops", *map(figure_title, finding.odds)], rows, align="<" + ">" * len(columns))
+    return Grid(["Share of stops", *map(figure_title, finding.odds)], rows, align="<" + ">" * len(columns))
 
 
-def _inputs_table(study: StudyKeys, finding: Finding) -> Html:
-    lines = []
+def ranges_table(study: StudyKeys, finding: Finding) -> Grid:
+    """Return each input's range, and its value in each of the worst stops."""
+    lines: list[list[str | Cell]] = []
     for each in variables(study):
         unit, size = stated_unit(each.unit)
         worst = (f"{finding.inputs[row.id][each.key] * size:.4g}" for row in finding.worst.values())
         ends = " to ".join(f"{end * size:.4g}" for end in dict.fromkeys((each.low, each.high)))
-        lines.append([each.key, cell(f"{ends} {unit}"), _distribution(each, size), *worst])
+        lines.append([each.key, Cell(f"{ends} {unit}"), _distribution(each, size), *worst])
     # An id's parts go on lines of their own, which keeps the columns narrow.
     ids = [row.id.replace("search-", "search-\n", 1) for row in finding.worst.values()]
-    return table(["Input", "Range", "Distribution", *ids], lines, align="<><" + ">" * len(ids), kind="ranges")
+    return Grid(["Input", "Range", "Distribution", *ids], lines, align="<><" + ">" * len(ids), kind="ranges")
 
 
 def _distribution(variable: Variable, size: float) -> str:
@@ -90,7 +61,7 @@ def _distribution(variable: Variable, size: float) -> str:
     return f"{variable.distribution} {figures}".strip()
 
 
-def _plot(study: StudyKeys, finding: Finding) -> str:
+def odds_plot(study: StudyKeys, finding: Finding) -> str:
     """Return a column for distance and one for time: the tail of the odds, over the inputs that matter."""
     limits = {rule.name: rule.limit for rule in rules(study)}
     drawing = Figure(figsize=(WIDTH, 5.4))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from ..study.inputs import Input, inputs
 from ..study.keys import StudyKeys
 from ..study.sections import Program
 from ..validation import Validation, evidence_of
-from .markup import Html, cell, table, tag
 from .summary import worst_instants
 from .words import NONE, SHOWN, amount, check_cells, number, percent, stated_unit, travel_unit
 
@@ -37,16 +37,46 @@ MINIMUM = (
 )
 
 
-def checks_table(validation: Validation) -> Html:
+class Cell(NamedTuple):
+    """A table's cell, of the CSS class `kind`."""
+
+    text: str
+    kind: str = ""
+    span: int | None = None
+
+
+class Grid(NamedTuple):
+    """A table. Its titles, and the cells that are plain text, are aligned by `align`: `<` or `>` for each column."""
+
+    header: Sequence[str]
+    rows: Iterable[Sequence[str | Cell]]
+    align: str
+    kind: str = ""
+
+    def titles(self) -> list[tuple[str, str]]:
+        """Return each column's title and CSS class."""
+        return [
+            (title, "text" if side == "<" else "")
+            for title, side in zip(self.header, self.align, strict=True)
+        ]
+
+    def cells(self) -> Iterator[list[Cell]]:
+        """Yield each row's cells."""
+        for row in self.rows:
+            pairs = zip(row, self.titles(), strict=False)
+            yield [each if isinstance(each, Cell) else Cell(each, kind) for each, (_, kind) in pairs]
+
+
+def checks_table(validation: Validation) -> Grid:
     """Return each check, with its worst stop."""
-    rows = []
+    rows: list[list[str | Cell]] = []
     for check in validation.checks:
         *cells, outcome = check_cells(check)
-        rows.append([*cells, cell(outcome, "pass" if check.passed else "fail")])
-    return table(["Check", "Limit", "Worst", "In stop", "Result"], rows, align="<>><>")
+        rows.append([*cells, Cell(outcome, "pass" if check.passed else "fail")])
+    return Grid(["Check", "Limit", "Worst", "In stop", "Result"], rows, align="<>><>")
 
 
-def worst_table(study: StudyKeys, row: Row) -> Html:
+def worst_table(study: StudyKeys, row: Row) -> Grid:
     """Return what each joint does in one stop that has figures."""
     assert row.joint_travel is not None and row.brake_energy is not None and row.peak_torque is not None
     lines = [
@@ -58,38 +88,25 @@ def worst_table(study: StudyKeys, row: Row) -> Html:
         ]
         for joint, travel in row.joint_travel.items()
     ]
-    return table(["Joint", "Travel", "Brake energy", "Peak torque"], lines, align="<>>>")
+    return Grid(["Joint", "Travel", "Brake energy", "Peak torque"], lines, align="<>>>")
 
 
-def stops_table(validation: Validation, rows: Sequence[Row]) -> Html:
+def stops_table(validation: Validation, rows: Sequence[Row]) -> Grid:
     """Return the rows of one category and axis."""
     study, by_id = validation.study, evidence_of(validation).rows
     unit, limits = travel_unit(study, rows[0].joint), rules(study)
-    header = [
-        "Exten-\nsion",
-        "Load",
-        "Speed",
-        "Way",
-        f"Axis\n{SHOWN[unit][0]}",
-        "Axis\nms",
-        "All at rest\nms",
-    ]
-    header += [
-        "Tool\nmm",
-        "Slip of another axis",
-        "Most brake\nenergy",
-        "Axis's peak\ntorque",
-        "Holding\nmargin",
-    ]
-    lines = []
+    case = ["Exten-\nsion", "Load", "Speed", "Way"]
+    stopping = [f"Axis\n{SHOWN[unit][0]}", "Axis\nms", "All at rest\nms", "Tool\nmm", "Slip of another axis"]
+    header = [*case, *stopping, "Most brake\nenergy", "Axis's peak\ntorque", "Holding\nmargin"]
+    lines: list[list[str | Cell]] = []
     for row in rows:
         way, back = "+−" if row.direction == 1 else "−+"
+        line: list[str | Cell] = [percent(row.extension), percent(row.load), percent(row.speed), way]
         other = by_id.get(f"{row.id}-back", row)
         if set(broken(other, limits)) - set(broken(row, limits)) and row.status == "rest":
-            way = cell(f"{way} (✗ {back})", "fail")
-        line = [percent(row.extension), percent(row.load), percent(row.speed), way]
+            line[-1] = Cell(f"{way} (✗ {back})", "fail")
         if row.status != "rest":
-            lines.append([*line, cell(f"FAIL: the stop {FLAGS[row.status]}", "fail text", span=8)])
+            lines.append([*line, Cell(f"FAIL: the stop {FLAGS[row.status]}", "fail text", span=8)])
             continue
         assert row.joint and row.brake_energy is not None and row.peak_torque is not None
         fails = {name.partition(".")[0] for name in broken(row, limits)}
@@ -106,8 +123,8 @@ def stops_table(validation: Validation, rows: Sequence[Row]) -> Html:
             (_torque(study, row.joint, row.peak_torque[row.joint]), ""),
             (number(row.holding_margin, "", down=True), "holding_margin"),
         )
-        lines.append(line + [cell(f"✗ {text}", "fail") if name in fails else text for text, name in figures])
-    return table(header, lines, align=">" * len(header), kind="stops")
+        lines.append(line + [Cell(f"✗ {text}", "fail") if name in fails else text for text, name in figures])
+    return Grid(header, lines, align=">" * len(header), kind="stops")
 
 
 def _both_ways(shown: float | None, other: float | None, unit: str) -> str:
@@ -116,7 +133,7 @@ def _both_ways(shown: float | None, other: float | None, unit: str) -> str:
     return f"{first} ({second})" if float(second) > float(first) else first
 
 
-def poses_table(validation: Validation) -> Html:
+def poses_table(validation: Validation) -> Grid:
     """Return the table's poses at the signal."""
     study = validation.study
     poses: dict[tuple[str, ...], dict[str, None]] = {}
@@ -126,65 +143,64 @@ def poses_table(validation: Validation) -> Html:
         pose = ", ".join(f"{x * size:.1f} {name}" for x, (name, size, _) in zip(q, units, strict=True))
         poses.setdefault((percent(row.extension), pose), {})[row.joint or ""] = None
     lines = [[extension, ", ".join(joints), pose] for (extension, pose), joints in poses.items()]
-    return table(["Extension", "For stops of", f"Pose: {', '.join(study.model.joints)}"], lines, align="<<<")
+    return Grid(["Extension", "For stops of", f"Pose: {', '.join(study.model.joints)}"], lines, align="<<<")
 
 
-def program_table(validation: Validation, program: Program) -> Html:
+def program_table(validation: Validation, program: Program) -> Grid:
     """Return the worst instants of each category and failed brake."""
-    by_id, limits, lines = evidence_of(validation).rows, rules(validation.study), []
+    by_id, limits = evidence_of(validation).rows, rules(validation.study)
+    lines: list[list[str | Cell]] = []
     columns = [("tool_travel", "m", "distance"), ("rest_time", "s", "time")]
     columns += [("clearance", "m", "clearance")] if program.keep_out else []
     for case in worst_instants(validation.program):
-        line = [str(case["category"]), case["failed_brake"] or "none", str(case["stops"])]
+        line: list[str | Cell] = [str(case["category"]), case["failed_brake"] or "none", str(case["stops"])]
         if case["flagged"]:
             row = by_id[case["tool_travel"]]
             text = f"{case['flagged']} flagged; the first, at {row.trigger:g} s, {FLAGS[row.status]}"
-            lines.append([*line, cell(text, "fail text", span=len(columns))])
+            lines.append([*line, Cell(text, "fail text", span=len(columns))])
             continue
         for name, unit, check in columns:
             row, least = by_id[case[name]], name == "clearance"
             text = f"{amount(getattr(row, name), unit, down=least)} at {row.trigger:g} s"
             text += f", {row.clearance_link} to {row.clearance_zone}" if least else ""
-            line.append(cell(f"✗ {text}", "fail text") if check in broken(row, limits) else text)
+            line.append(Cell(f"✗ {text}", "fail text") if check in broken(row, limits) else text)
         lines.append(line)
     header = ["Category", "Failed brake", "Stops", "Longest tool travel", "Longest time", "Least clearance"]
-    return table(header[: 3 + len(columns)], lines, align="<<>" + "<" * len(columns))
+    return Grid(header[: 3 + len(columns)], lines, align="<<>" + "<" * len(columns))
 
 
-def separation_table(found: Sequence[Distances], standard: str) -> Html:
+def separation_table(found: Sequence[Distances], standard: str) -> Grid:
     """Return each term of one standard's distance, with a column for each category."""
     terms = PROTECTIVE if standard == "iso_ts_15066" else MINIMUM
     columns = [getattr(each, standard) for each in found]
-    lines = []
+    lines: list[list[str | Cell]] = []
     for symbol, title, unit in terms:
         values = [each and getattr(each, symbol) for each in columns]
         texts = [f"{x:g} m/s" if x and unit == "m/s" else amount(x, unit) for x in values]
-        if symbol == terms[-1][0]:
-            texts = [tag("td", tag("b", t)) if t != NONE else cell("unbounded", "fail") for t in texts]
-        lines.append([symbol, title, *texts])
+        totals = (Cell("unbounded", "fail") if text == NONE else Cell(text, "total") for text in texts)
+        lines.append([symbol, title, *(totals if symbol == terms[-1][0] else texts)])
     lines.append(["", "From stop", *(each.stop if each else NONE for each in columns)])
-    return table(
+    return Grid(
         ["Term", "", *(f"Category {each.category}" for each in found)], lines, align="<<" + ">" * len(found)
     )
 
 
-def inputs_tables(study: StudyKeys) -> Html:
+def inputs_tables(study: StudyKeys) -> list[Grid]:
     """Return every input with its source: the general ones, then each joint's."""
-    groups: dict[str, list[list[str]]] = {}
+    groups: dict[str, list[list[str | Cell]]] = {}
     for each in inputs(study):
         owners = (joint for joint in study.model.joints if each.key.startswith(f"joints.{joint}."))
         joint = max(owners, key=len, default="")
         key = each.key.removeprefix(f"joints.{joint}.")
-        mark = cell(each.source, "caution" if each.source == "assumed" else "")
+        mark = Cell(each.source, "caution" if each.source == "assumed" else "")
         groups.setdefault(joint, []).append([key, _stated(each), mark])
-    general, *joints = (
-        table([joint or "Input", "Value", "Source"], lines, align="<<>", kind="stops" if joint else "")
+    return [
+        Grid([joint or "Input", "Value", "Source"], lines, align="<<>", kind="stops" if joint else "")
         for joint, lines in groups.items()
-    )
-    return Html(general + tag("div", *joints, class_="columns"))
+    ]
 
 
-def reruns_table(validation: Validation) -> Html:
+def reruns_table(validation: Validation) -> Grid:
     """Return the stops that were run again with a finer step."""
     steps = [f"{1e3 * validation.study.step / share:g} ms" for share in (1, FINER)]
     header = [
@@ -198,7 +214,7 @@ def reruns_table(validation: Validation) -> Html:
         ]
         for each in evidence_of(validation).reruns
     ]
-    return table(header, lines, align="<>>>>")
+    return Grid(header, lines, align="<>>>>")
 
 
 def _torque(study: StudyKeys, joint: str, value: float) -> str:
