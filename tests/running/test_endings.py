@@ -35,9 +35,9 @@ def test_an_unexpected_error_exits_with_4(tmp_path, source):
     assert "yaml.py" in verbose.stderr
 
 
-def test_so_does_one_while_the_options_are_read(capfd, monkeypatch):
+def test_so_does_one_while_a_command_is_imported(capfd, monkeypatch):
     monkeypatch.setitem(sys.modules, "vtm_bullet._cli.fit", None)
-    status, _, err = command(capfd, "fit", "--help")
+    status, _, err = command(capfd, "fit", "study", "log")
     assert status == 4 and err.startswith("unexpected error: ModuleNotFoundError")
 
 

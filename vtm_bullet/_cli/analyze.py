@@ -4,32 +4,20 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
+from .._analysis.analysis import analyze
+from .._analysis.result import Analysis, Rank
 from .._common.errors import FieldError, InputError
-from .output import Exit, add_json_option, add_package_path_option, print_json, print_table
-
-if TYPE_CHECKING:
-    from .._analysis.result import Analysis, Rank
+from .._model.model import robot_of
+from .._scenario.reader import naming_file
+from .._scenario.scenario import Scenario
+from .output import Exit, print_json, print_table
 
 WORDS = {True: "yes", False: "no", None: "inconclusive"}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the command's arguments."""
-    parser.add_argument("scenario", metavar="SCENARIO", help="a scenario file, or a bundled example's name")
-    parser.add_argument("--regimes", metavar="A,B", help="the regimes to switch among (default: all)")
-    add_package_path_option(parser)
-    add_json_option(parser)
-
-
 def run(arguments: argparse.Namespace) -> Exit:
     """Print the verdicts. Whatever they are, the command is done."""
-    from .._analysis.analysis import analyze
-    from .._model.model import robot_of
-    from .._scenario.reader import naming_file
-    from .._scenario.scenario import Scenario
-
     scenario = Scenario.load(arguments.scenario, package_path=arguments.package_path)
     robot_of(scenario.model).issue_warnings()
     names = None if arguments.regimes is None else [name.strip() for name in arguments.regimes.split(",")]

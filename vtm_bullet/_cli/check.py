@@ -8,17 +8,22 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from .._common.errors import InputError, choices
+from .._common.errors import InputError, choices, listed
+from .._common.values import Array
+from .._formats.kinds import kind_of
+from .._formats.yaml_file import read_yaml
+from .._model.holding import weak_brakes
+from .._model.model import robot_of
+from .._model.robot import Robot
+from .._model.singular import generic_pose, singular_joints
+from .._model.switches import Switch
+from .._model.urdf.reader import bundled_models, read_urdf
+from .._scenario.bundled import examples, is_robot
+from .._scenario.scenario import Scenario, equipped_robot
 from . import check_text
-from .output import Exit, add_json_option, add_package_path_option, print_json, print_warning
-
-if TYPE_CHECKING:
-    from .._common.values import Array
-    from .._model.robot import Robot
-    from .._model.switches import Switch
-    from .._scenario.scenario import Scenario
+from .output import Exit, print_json, print_warning
 
 
 class Inspection(NamedTuple):
@@ -27,14 +32,6 @@ class Inspection(NamedTuple):
     facts: dict[str, Any]
     show: Callable[[], None]
     warnings: list[str]
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the command's arguments."""
-    about = "a URDF, xacro, scenario, study or rig file, or a bundled model's or example's name"
-    parser.add_argument("file", metavar="FILE", help=about)
-    add_package_path_option(parser)
-    add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> Exit:
@@ -54,11 +51,6 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _kind(source: str) -> str:
-    from .._formats.kinds import kind_of
-    from .._formats.yaml_file import read_yaml
-    from .._model.urdf.reader import bundled_models
-    from .._scenario.bundled import examples, is_robot
-
     if is_robot(source):
         return "robot"
     if os.path.isfile(source) or Path(source).name != source:
@@ -70,9 +62,6 @@ def _kind(source: str) -> str:
 
 
 def _robot(source: str, package_path: Sequence[str]) -> Inspection:
-    from .._model.singular import generic_pose
-    from .._model.urdf.reader import read_urdf
-
     robot = read_urdf(source, package_path=package_path)
     singular = [f"{robot.source}: {each}" for each in _singular(robot, generic_pose(robot))]
     warnings = [*robot.warnings, *singular, *_pybullet_warnings(robot)]
@@ -80,9 +69,6 @@ def _robot(source: str, package_path: Sequence[str]) -> Inspection:
 
 
 def _scenario(source: str, package_path: Sequence[str]) -> Inspection:
-    from .._model.model import robot_of
-    from .._scenario.scenario import Scenario
-
     scenario = Scenario.load(source, package_path=package_path)
     own = _motion_warnings(scenario, scenario.switches)
     if late := [command for command in scenario.commands if command.at > scenario.duration]:
@@ -125,26 +111,18 @@ def _robot_facts(robot: Robot) -> dict[str, Any]:
 
 
 def _loaded_facts(scenario: Scenario) -> dict[str, Any]:
-    from .._model.model import robot_of
-
     return _robot_facts(robot_of(scenario.model)) | {
         "payload": scenario.payload.mass if scenario.payload else 0.0
     }
 
 
 def _motion_warnings(scenario: Scenario, switches: Mapping[str, Switch]) -> list[str]:
-    from .._model.holding import weak_brakes
-    from .._scenario.scenario import equipped_robot
-
     robot, base = equipped_robot(scenario), scenario.base
     weak = weak_brakes(robot, switches, scenario.q, base, scenario.gravity)
     return weak + _singular(robot, scenario.q, floating=base.floating)
 
 
 def _singular(robot: Robot, q: Array, *, floating: bool = False) -> list[str]:
-    from .._common.errors import listed
-    from .._model.singular import singular_joints
-
     if not (joints := singular_joints(robot, q, floating=floating)):
         return []
     return [

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from .._model.model import robot_of
+from .._model.parts import Joint
+from .._model.robot import Robot
+from .._physics.joint_laws import LAW_PARAMETERS
+from .._scenario.scenario import Scenario, equipped_robot
 from .output import print_table
 
 if TYPE_CHECKING:
     from .._estop.study.arm import StudiedArm
-    from .._model.parts import Joint
-    from .._model.robot import Robot
     from .._rig.settings import Settings
-    from .._scenario.scenario import Scenario
 
 
 def print_robot(robot: Robot, equipped: Robot) -> None:
@@ -26,9 +28,6 @@ def print_robot(robot: Robot, equipped: Robot) -> None:
 
 def print_scenario(scenario: Scenario) -> None:
     """Print a scenario's robot, timing, payload and switches."""
-    from .._model.model import robot_of
-    from .._scenario.scenario import equipped_robot
-
     print_robot(robot_of(scenario.model), equipped_robot(scenario))
     timing = f"{scenario.duration:g} s in steps of {scenario.step * 1e3:g} ms"
     base = "floating" if scenario.base.floating else "fixed"
@@ -40,8 +39,6 @@ def print_scenario(scenario: Scenario) -> None:
 
 def print_study(arm: StudiedArm) -> None:
     """Print a study's robot, stops, payload and brakes."""
-    from .._model.model import robot_of
-
     study = arm.study
     print_robot(robot_of(study.model), arm.robot)
     stops = ", ".join(part for part in ("table", "program", "search") if getattr(study, part))
@@ -76,11 +73,8 @@ def _print_payload(scenario: Scenario) -> None:
 
 
 def _row(joint: Joint) -> tuple[str, str, str, str]:
-    from .._physics.joint_laws import LAW_PARAMETERS
-
     scale, unit = (1.0, "m") if joint.kind == "prismatic" else (math.degrees(1), "deg")
-    limited = math.isfinite(joint.lower) or math.isfinite(joint.upper)
-    limits = f"{joint.lower * scale:.5g} to {joint.upper * scale:.5g} {unit}" if limited else "none"
+    limits = f"{joint.lower * scale:.5g} to {joint.upper * scale:.5g} {unit}" if joint.limited else "none"
     settings = ("rotor_inertia", *LAW_PARAMETERS, "restitution")
     notes = [f"{name} {getattr(joint, name):g}" for name in settings if getattr(joint, name)]
     if joint.mimic:

@@ -7,44 +7,18 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._common.errors import FieldError, InputError
 from .._common.files import require_writable, write_text, writing_together
-from .output import Exit, add_json_option, add_package_path_option, print_json, print_table, print_warning
-
-if TYPE_CHECKING:
-    from .._estop.search.findings import Finding
-    from .._estop.study.sections import Search
-    from .._estop.validation import Validation
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the command's arguments."""
-    parser.add_argument(
-        "study",
-        metavar="STUDY",
-        nargs="?",
-        help="a study file or a bundled study's name; with --init, the file to write (study.yaml)",
-    )
-    parser.add_argument("--init", metavar="ROBOT", help="write a commented study for this URDF, to fill in")
-    parser.add_argument("--out", metavar="DIR", type=Path, help="write the report, with JSON and CSV, here")
-    parser.add_argument(
-        "--export",
-        metavar="ID",
-        action="append",
-        default=[],
-        help='write this row, or "worst", as the scenario ID.yaml, in DIR or else here; may be repeated',
-    )
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the study's search on this Dask cluster")
-    parser.add_argument(
-        "--checkpoint",
-        metavar="DIR",
-        type=Path,
-        help="keep the search's finished chunks here, and resume from them; with --out, DIR/checkpoint",
-    )
-    add_package_path_option(parser)
-    add_json_option(parser)
+from .._estop.report import words
+from .._estop.report.summary import summary
+from .._estop.search.findings import Finding
+from .._estop.study.sections import Search
+from .._estop.study.study import Study
+from .._estop.study.template import template
+from .._estop.validation import Validation, validating
+from .._model.model import Model, robot_of
+from .output import Exit, print_json, print_table, print_warning
 
 
 def run(arguments: argparse.Namespace) -> Exit:
@@ -53,10 +27,6 @@ def run(arguments: argparse.Namespace) -> Exit:
         return _init(arguments)
     if arguments.study is None:
         raise InputError("Name a study, such as arm_stopping_table, or start one with --init ROBOT.urdf.")
-    from .._estop.report.summary import summary
-    from .._estop.study.study import Study
-    from .._estop.validation import validating
-
     study, checkpoint = Study.load(arguments.study, package_path=arguments.package_path), arguments.checkpoint
     if checkpoint is None and arguments.out and study.search:
         checkpoint = arguments.out / "checkpoint"
@@ -96,9 +66,6 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _init(arguments: argparse.Namespace) -> Exit:
-    from .._estop.study.template import template
-    from .._model.model import Model, robot_of
-
     if arguments.out or arguments.export or arguments.scheduler or arguments.checkpoint:
         raise InputError("--init only writes a study. Name its file in place of --out and the like.")
     file = Path(arguments.study or "study.yaml")
@@ -118,32 +85,28 @@ def _init(arguments: argparse.Namespace) -> Exit:
 
 
 def _print_search(search: Search, findings: Sequence[Finding]) -> None:
-    from .._estop.report.words import most_influential, sentences, worst_cells
-
     for each in findings:
         header = [f"search in category {each.category}", "median", "99% within", "worst found", "in stop"]
-        print_table(header, worst_cells(each), align="<>>><")
-        print(*sentences(search, each), sep="\n")
-        print(f"Most of the tool travel's variance: {most_influential(each.odds['distance'].influence)}\n")
+        print_table(header, words.worst_cells(each), align="<>>><")
+        print(*words.sentences(search, each), sep="\n")
+        print(
+            f"Most of the tool travel's variance: {words.most_influential(each.odds['distance'].influence)}\n"
+        )
 
 
 def _print_verdict(validation: Validation) -> None:
-    from .._estop.report.words import amount, check_cells, describe, longest_cells, verdict
-
     header = ["category", "stops of", "longest", "axis travel", "tool travel", "all at rest"]
-    if longest := longest_cells(validation):
+    if longest := words.longest_cells(validation):
         print_table(header, longest, align="<<<>>>")
         print()
     if search := validation.study.search:
         _print_search(search, validation.search)
     print_table(
-        ["check", "limit", "worst", "in stop", ""], map(check_cells, validation.checks), align="<>><<"
+        ["check", "limit", "worst", "in stop", ""], map(words.check_cells, validation.checks), align="<>><<"
     )
-    print(f"\nWorst case ({validation.worst.id}). {describe(validation.worst)}")
+    print(f"\nWorst case ({validation.worst.id}). {words.describe(validation.worst)}")
     for each in validation.separation:
         if each.iso_ts_15066 and each.iso_13855:
-            print(
-                f"Separation in category {each.category}: {amount(each.iso_ts_15066.Sp, 'm')} after ISO/TS 15066, "
-                f"{amount(each.iso_13855.S, 'm')} after ISO 13855."
-            )
-    print(f"\n{verdict(validation)}")
+            Sp, S = words.amount(each.iso_ts_15066.Sp, "m"), words.amount(each.iso_13855.S, "m")
+            print(f"Separation in category {each.category}: {Sp} after ISO/TS 15066, {S} after ISO 13855.")
+    print(f"\n{words.verdict(validation)}")

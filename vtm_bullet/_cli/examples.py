@@ -9,21 +9,9 @@ from pathlib import Path
 
 from .._common.errors import InputError, choices
 from .._common.files import replacing, writing_together
-from .output import Exit, add_json_option, print_json, print_table
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the options of `examples`."""
-    parser.add_argument("name", metavar="NAME", nargs="?", help="the example to copy; without it, list them")
-    parser.add_argument(
-        "to",
-        metavar="TO",
-        nargs="?",
-        type=Path,
-        default=Path(),
-        help="a folder or a .yaml file (default: here)",
-    )
-    add_json_option(parser)
+from .._formats.kinds import COMMANDS
+from .._scenario.bundled import FOLDER, examples
+from .output import Exit, print_json, print_table
 
 
 def run(arguments: argparse.Namespace) -> Exit:
@@ -36,8 +24,6 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _list(*, as_json: bool) -> None:
-    from .._scenario.bundled import examples
-
     rows = [(each.name, each.kind, each.description()) for each in examples().values()]
     header = ("name", "kind", "description")
     if as_json:
@@ -48,9 +34,6 @@ def _list(*, as_json: bool) -> None:
 
 
 def _copy(name: str, to: Path, *, as_json: bool) -> None:
-    from .._formats.kinds import COMMANDS
-    from .._scenario.bundled import FOLDER, examples
-
     example = examples().get(name)
     if example is None:
         raise InputError(f'There is no example "{name}". {choices(name, examples())}')

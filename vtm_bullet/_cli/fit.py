@@ -6,15 +6,17 @@ import argparse
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._common.errors import FieldError, InputError
 from .._common.files import require_writable
-from .output import Exit, add_json_option, add_package_path_option, print_json, print_table, print_warning
-
-if TYPE_CHECKING:
-    from .._estop.calibration.estimates import Estimate
-    from .._estop.calibration.fit import Fit
+from .._estop.calibration.estimates import Estimate
+from .._estop.calibration.fit import Fit, fit
+from .._estop.report.summary import fit_summary
+from .._estop.report.words import SHOWN, travel_unit
+from .._estop.study.study import Study
+from .._formats.units import FRACTION, quantity
+from .output import Exit, print_json, print_table, print_warning
 
 # The option behind each argument of `fit`, for its errors.
 OPTIONS = {"columns": "--column", "load": "--load"}
@@ -26,49 +28,8 @@ MEANINGS = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the command's arguments."""
-    parser.epilog = (
-        "Try it on simulated stops: vtm-bullet fit arm_stopping_table arm_recorded_stops --out fitted"
-    )
-    parser.add_argument("study", metavar="STUDY", help="the robot, with first guesses for its brakes")
-    parser.add_argument(
-        "logs", metavar="LOG", nargs="+", help="category-0 stops: UR RTDE, a ROS joint-state export, or CSV"
-    )
-    parser.add_argument(
-        "--check",
-        metavar="LOG",
-        nargs="+",
-        action="extend",
-        help="logs on which the fit is only judged (default: a third of the stops is set aside)",
-    )
-    parser.add_argument(
-        "--column",
-        metavar="KEY=TITLE",
-        action="append",
-        default=[],
-        help='the column for time, signal or a joint, such as "joint1=A1 [deg]"; may be repeated',
-    )
-    parser.add_argument(
-        "--load",
-        metavar="[LOG=]SHARE",
-        action="append",
-        default=[],
-        help="the share of the payload that was carried, in all logs or in one (default: 1); may be repeated",
-    )
-    parser.add_argument(
-        "--out", metavar="DIR", type=Path, help="write fitted.yaml, fit.json and fit.png here"
-    )
-    add_package_path_option(parser)
-    add_json_option(parser)
-
-
 def run(arguments: argparse.Namespace) -> Exit:
     """Fit, judge, and write the study."""
-    from .._estop.calibration.fit import fit
-    from .._estop.report.summary import fit_summary
-    from .._estop.study.study import Study
-
     study = Study.load(arguments.study, package_path=arguments.package_path)
     if arguments.out:
         from .._estop.report.fit import FIGURES, PICTURE, STUDY, write_fit  # matplotlib is slow to import.
@@ -114,8 +75,6 @@ def _pairs(given: list[str]) -> dict[str, str]:
 
 
 def _loads(arguments: argparse.Namespace) -> dict[Any, float]:
-    from .._formats.units import FRACTION, quantity
-
     shares: dict[str, float] = {}
     for pair in arguments.load:
         log, _, share = pair.rpartition("=")
@@ -148,8 +107,6 @@ def _print_estimates(result: Fit) -> None:
 
 
 def _print_stops(result: Fit) -> None:
-    from .._estop.report.words import SHOWN, travel_unit
-
     rows = []
     for stop in result.stops:
         unit, scale, _ = SHOWN[travel_unit(result.study, stop.joint)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import errno
 import importlib
 import io
@@ -14,56 +13,11 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
 
 from .._common.errors import Error, ModelWarning
-from .._common.version import __version__
+from .arguments import COMMANDS as COMMANDS
+from .arguments import build_parser as build_parser
 from .output import Exit, fresh_line, print_warning
-
-# Each is a module here with `add_arguments(parser)` and `run(arguments) -> Exit`.
-COMMANDS = {
-    "run": "simulate a scenario, in PyBullet or standalone, and mirror it to a rig",
-    "check": "say what a URDF, scenario, study or rig file holds, and what looks wrong",
-    "examples": "list the bundled examples, or copy one out to edit",
-    "estop": "validate emergency stops, from a study to a report",
-    "fit": "fit brake delay, rise and torque to recorded stops",
-    "analyze": "test whether switching makes a mechanism controllable",
-    "plan": "plan a motion for the two-link mechanism or the rolling ball",
-    "rig": "list ports, show a rig's status, test its channels, or serve the mock",
-    "schema": "print the JSON Schema of a kind of file, for editors",
-}
-
-
-class _Parser(argparse.ArgumentParser):
-    """Takes `--verbose`, and so do the parsers of its subcommands, which argparse makes of the same class."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        about = "say on standard error what is compiled, cached, connected and chosen"
-        self.add_argument("--verbose", action="store_true", default=argparse.SUPPRESS, help=about)
-
-
-def build_parser(chosen: str | None) -> argparse.ArgumentParser:
-    """Return the parser. Only the chosen command is imported, which keeps `--help` quick."""
-    parser = _Parser(
-        prog="vtm-bullet",
-        description="Brakes, clamps and wheels that obey the momentum balance.",
-        epilog="Exit status: 0 done, 1 a stated limit was not met, 2 bad input, 3 rig fault, 4 unexpected error.",
-    )
-    version = f"vtm-bullet {__version__}"
-    parser.add_argument("--version", action="version", version=version)
-    # These abbreviations of it are older than --verbose.
-    parser.add_argument("--v", "--ve", "--ver", action="version", version=version, help=argparse.SUPPRESS)
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        description = f"{summary[0].upper()}{summary[1:]}."
-        # An abbreviation that worked once would have to keep working beside every later option.
-        command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
-        if name == chosen:
-            module = importlib.import_module(f"{__package__}.{name}")
-            module.add_arguments(command)
-            command.set_defaults(handler=module.run)
-    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -77,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         chosen = next((word for word in words if not word.startswith("-")), None)
         arguments = build_parser(chosen).parse_args(words)
         with _reporting(verbose="verbose" in arguments):
-            status = int(arguments.handler(arguments))
+            status = int(importlib.import_module(f"{__package__}.{arguments.command}").run(arguments))
         sys.stdout.flush()  # Here, where a failure is caught.
         return status
     except BaseException as error:

@@ -1,16 +1,12 @@
-"""The options that commands share, and what they all print in the same way."""
+"""What all commands print in the same way, and their exit statuses."""
 
 from __future__ import annotations
 
-import argparse
 import json
-import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
-
-from .._common.errors import InputError
 
 
 class Exit(IntEnum):
@@ -23,29 +19,6 @@ class Exit(IntEnum):
     UNEXPECTED = 4
     INTERRUPTED = 130
     BROKEN_PIPE = 141
-
-
-def add_json_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--json`."""
-    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
-
-
-def add_package_path_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--package-path`, which gathers folders that exist into `arguments.package_path`."""
-    parser.add_argument(
-        "--package-path",
-        metavar="DIR",
-        action=_AddFolder,
-        default=[],
-        help="a folder in which to look for package:// files; may be repeated",
-    )
-
-
-class _AddFolder(argparse.Action):
-    def __call__(self, _: Any, arguments: argparse.Namespace, folder: Any, option: str | None = None) -> None:
-        if not os.path.isdir(folder):
-            raise InputError(f"{option} {folder} is not a folder. Check the path.")
-        setattr(arguments, self.dest, [*getattr(arguments, self.dest), folder])
 
 
 def fresh_line() -> str:

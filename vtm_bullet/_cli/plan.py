@@ -4,92 +4,28 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._common.errors import FieldError, InputError
 from .._common.files import require_writable, write_text, writing_together
-from .output import Exit, add_json_option, print_json, print_table
+from .._formats.units import ANGLE, LENGTH, TIME, TORQUE, Dimension, quantity
+from .output import Exit, print_json, print_table
 
 if TYPE_CHECKING:
-    from .._formats.units import Dimension
     from .._planners.ball.plan import BallPath
     from .._planners.linkage.plan import LinkagePlan
 
 FORMAT_VERSION = 1
 TRACK_POINTS = 2000
 SUMMARY, PICTURE, SCENARIO, TRACK = "plan.json", "plan.png", "scenario.yaml", "track.csv"
-# argparse takes -0.5 for a number, but -1e-3 and -45deg for options, and has no public setting for that.
-NEGATIVE = re.compile(r"-\.?\d")
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the two planners."""
-    planners = parser.add_subparsers(metavar="PLANNER", required=True)
-    for name, summary, add, handler in (
-        ("linkage", "take the two-link mechanism to a pose by switching", _linkage_options, _linkage),
-        ("ball", "find the shortest way to roll a ball to a pose", _ball_options, _ball),
-    ):
-        planner = planners.add_parser(
-            name,
-            help=summary,
-            description=f"{summary.capitalize()}. Numbers are SI, unless they carry a unit such as 45deg.",
-        )
-        planner._negative_number_matcher = NEGATIVE  # noqa: SLF001
-        planner.add_argument("x", metavar="X", help="the goal's x")
-        planner.add_argument("y", metavar="Y", help="the goal's y")
-        add(planner)
-        planner.add_argument(
-            "--run", action="store_true", help="run it in PyBullet, and say how near it ends"
-        )
-        planner.add_argument("--out", type=Path, metavar="DIR", help="write the plan and its picture here")
-        add_json_option(planner)
-        planner.set_defaults(planner=handler)
-
-
-def _linkage_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("heading", metavar="HEADING", help="the heading of link 1 at the goal")
-    add("joint", metavar="JOINT", nargs="?", default="0", help="the joint angle at the goal (default: 0)")
-    add("--start", nargs="+", metavar="N", help="X Y HEADING [JOINT] at the start (default: all 0)")
-    add(
-        "--regimes",
-        default="slide,clamp",
-        metavar="A,B",
-        help="of slide, clamp and roll (default: slide,clamp)",
-    )
-    add("--joint-limit", metavar="ANGLE", help="how far the joint may bend (default: 2.6; primitives: none)")
-    add("--half-length", default="1", metavar="LENGTH", help="half a link's length (default: 1)")
-    add("--spare-segments", type=int, default=0, metavar="N", help="allow N more segments for less travel")
-    add("--method", choices=("search", "primitives"), default="search", help="the planner (default: search)")
-    add("--torque-limit", default="10", metavar="TORQUE", help="the most that the motor gives (default: 10)")
-    add("--pause", default="0.2", metavar="TIME", help="the rest at each switch (default: 0.2)")
-
-
-def _ball_options(parser: argparse.ArgumentParser) -> None:
-    attitude = parser.add_mutually_exclusive_group()
-    attitude.add_argument(
-        "--rotation",
-        nargs=3,
-        metavar=("RX", "RY", "RZ"),
-        help="the goal's attitude: axis times angle (default: 0 0 0)",
-    )
-    attitude.add_argument(
-        "--orientation",
-        nargs=4,
-        type=float,
-        metavar=("QX", "QY", "QZ", "QW"),
-        help="the same as a quaternion",
-    )
-    parser.add_argument("--radius", default="1", metavar="LENGTH", help="the ball's radius (default: 1)")
 
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Plan, and print the plan."""
     try:
-        arguments.planner(arguments)
+        {"linkage": _linkage, "ball": _ball}[arguments.planner](arguments)
     except FieldError as error:
         name = str(error.path[0])
         if name in ("x", "y", "heading", "joint", "goal"):
@@ -99,8 +35,6 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _quantity(name: str, text: str, dimension: Dimension) -> float:
-    from .._formats.units import quantity
-
     try:
         return quantity(text, dimension)
     except FieldError as error:
@@ -108,7 +42,6 @@ def _quantity(name: str, text: str, dimension: Dimension) -> float:
 
 
 def _linkage(arguments: argparse.Namespace) -> None:
-    from .._formats.units import ANGLE, LENGTH, TIME, TORQUE
     from .._planners.linkage.plan import plan_linkage
 
     def option(name: str, dimension: Dimension) -> float:
@@ -170,7 +103,6 @@ def _print_linkage(plan: LinkagePlan, duration: float) -> None:
 def _ball(arguments: argparse.Namespace) -> None:
     from scipy.spatial.transform import Rotation
 
-    from .._formats.units import ANGLE, LENGTH
     from .._planners.ball.plan import plan_ball
 
     if arguments.out:

@@ -13,13 +13,19 @@ from typing import TYPE_CHECKING, Any
 
 from .._common.errors import FieldError, InputError
 from .._common.files import require_writable, writing_together
+from .._formats.units import TIME, quantity
+from .._model.model import robot_of
+from .._plots.playback import tool_gap
 from .._rig.fault import RigFault
-from .output import Exit, add_json_option, add_package_path_option, print_json, print_table
+from .._scenario.reader import naming_file, read_scenario
+from .._scenario.result import Event, Result
+from .._scenario.result_file import EVENTS, LINK_LOG, TRAJECTORY, require_room, summary
+from .._scenario.scenario import Scenario, tool_link
+from .._simulate.run import run_scenario
+from .output import Exit, print_json, print_table
 
 if TYPE_CHECKING:
     from .._rig.rig import Rig
-    from .._scenario.result import Event, Result
-    from .._scenario.scenario import Scenario
 
 FIGURE, ANIMATION = "figure.png", "animation.gif"
 TITLES = {None: "", "fault": "Rig fault. ", "interrupted": "Cut short. "}  # By how the run ended.
@@ -29,51 +35,8 @@ NOISE = 1e-7  # What is below this share of the run's largest value is shown as 
 log = logging.getLogger(__name__)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the options of `run`."""
-    add = parser.add_argument
-    add("scenario", metavar="SCENARIO", help="a scenario file, or the name of a bundled example")
-    add("--engine", choices=("pybullet", "standalone"), default="pybullet", help="default: pybullet")
-    add("--duration", metavar="TIME", help="in place of the file's, such as 2.5 or 800ms")
-    add("--step", metavar="TIME", help="in place of the file's, such as 0.5ms")
-    add("--until-rest", action="store_true", help="end early, once nothing moves and no command is to come")
-    add("--compare", choices=("naive",), help="also run the naive rule, which only zeroes the locked speed")
-    add_package_path_option(parser)
-
-    add = parser.add_argument_group("output").add_argument
-    add("--out", metavar="DIR", type=Path, help=f"write trajectory.csv, events.json and {FIGURE} here")
-    add(
-        "--record-every",
-        metavar="N",
-        type=int,
-        default=1,
-        help="keep every Nth sample (0: the two ends) and all events",
-    )
-    add(
-        "--animate",
-        metavar="GIF",
-        nargs="?",
-        const=True,
-        help=f"write a GIF, with no display needed (default: DIR/{ANIMATION}, or SCENARIO.gif without --out)",
-    )
-    add("--gui", action="store_true", help="show the run in PyBullet's window, at real speed")
-    add_json_option(parser)
-
-    add = parser.add_argument_group("rig").add_argument
-    add("--rig", help="mock, a serial port, a rig file, or the folder of a follow run to replay")
-    add(
-        "--rig-mode",
-        choices=("mirror", "follow"),
-        help="mirror: the rig copies the simulation; follow: the rig's feedback times the switches",
-    )
-
-
 def run(arguments: argparse.Namespace) -> Exit:
     """Run the scenario. After a rig's trip or Ctrl-C, the run so far is still saved and printed."""
-    from .._model.model import robot_of
-    from .._scenario.reader import naming_file
-    from .._simulate.run import run_scenario
-
     _check_options(arguments)
     scenario, rig = _scenario(arguments), _rig(arguments)
     robot_of(scenario.model).issue_warnings()
@@ -101,8 +64,6 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 def _check_options(arguments: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail after a long run, or after a rig has moved."""
-    from .._scenario.result_file import require_room
-
     if arguments.rig_mode and not arguments.rig:
         raise InputError("--rig-mode means nothing without a rig. Give --rig too.")
     if arguments.record_every < 0:
@@ -125,9 +86,6 @@ def _gif(arguments: argparse.Namespace, folder: Path | None) -> Path | None:
 
 
 def _scenario(arguments: argparse.Namespace) -> Scenario:
-    from .._formats.units import TIME, quantity
-    from .._scenario.reader import read_scenario
-
     scenario = read_scenario(arguments.scenario, package_path=arguments.package_path)
     changes: dict[str, Any] = {}
     for key in ("duration", "step"):
@@ -162,9 +120,6 @@ def _report(
     interrupted: bool = False,
 ) -> None:
     """Save and print a run, which a rig's `fault` or Ctrl-C may have cut short."""
-    from .._plots.playback import tool_gap
-    from .._scenario.result_file import summary
-
     content = summary(result)
     if naive is not None:
         content["naive"] = {"final": naive.final, "tool_gap": tool_gap(scenario, result, naive)}
@@ -203,8 +158,6 @@ def _save(
     draw: bool,
 ) -> dict[str, Path]:
     """Write the files that were asked for as one set, and return where they are."""
-    from .._scenario.result_file import EVENTS, LINK_LOG, TRAJECTORY
-
     files, folder = {}, arguments.out
     if folder and ending and os.path.exists(folder / EVENTS):
         folder /= ending  # A run that was cut short never replaces a result.
@@ -236,9 +189,6 @@ def _save(
 
 def _print_run(scenario: Scenario, result: Result, naive: Result | None) -> None:
     """Print the events, where the joints end, and how far from there the naive rule ends."""
-    from .._plots.playback import tool_gap
-    from .._scenario.scenario import tool_link
-
     if result.events:
         header = ("time [s]", "commanded", "event", "switch", "joint", "impulse", "energy lost [J]")
         largest = abs(result.momentum).max(initial=0), result.kinetic_energy.max()
