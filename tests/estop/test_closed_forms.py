@@ -6,7 +6,7 @@ import pytest
 from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, ONE_ROW, PAYLOAD, ROTOR, inertia, lever, run
 from scipy.optimize import brentq
 
-from vtm_bullet._estop.report.tables import stops_table
+import vtm_bullet as vtm
 from vtm_bullet._estop.validation import evidence_of
 
 REACTION, DELAY, RISE, BRAKE, DRIVE, SPEED = 0.0171, 0.0313, 0.0207, 70.0, 90.0, 2.0
@@ -67,7 +67,7 @@ def test_the_table_shows_the_falling_direction_and_judges_both(tmp_path):
     assert found.stops[0].holding_margin == exactly(99.0 / (WEIGHT * math.cos(0.5)))
     assert margin.worst == exactly(99.0 / (WEIGHT * math.cos(0.5 - back.angle)))
     assert (margin.passed, margin.stop) == (False, back.id)
-    assert [row[3].text for row in stops_table(found, found.stops).cells()] == ["+ (✗ −)"]
+    assert "+ (✗ −)" in vtm.write_estop_report(found, tmp_path).read_text(encoding="utf-8")
 
 
 def test_a_ramp_through_the_heaviest_pose_keeps_within_the_drive(tmp_path):

@@ -11,15 +11,16 @@ import numpy as np
 
 from ..._common.errors import FieldError
 from ..._common.files import PathLike, write_text, writing_together
-from ..checks import FINER
+from ..checks import FINER, broken, rules
 from ..search.findings import worst_rows
+from ..search.variables import variables
 from ..stops.program import by_case
-from ..stops.rows import Row, severity
-from ..study.inputs import inputs
-from ..study.keys import MARKS
+from ..stops.rows import FLAGS, Row, severity, stop_of
+from ..study.inputs import Input, inputs
+from ..study.keys import MARKS, StudyKeys
 from ..validation import Validation, evidence_of, shown_rows
-from . import plots, search, tables, words
-from .summary import csv_table, summary, versions
+from . import plots, search, words
+from .summary import csv_table, summary, versions, worst_instants
 
 FILES = ("report.html", "results.json", "stops.csv")
 # How many stops of each category the program's envelope shows, besides the worst.
@@ -32,10 +33,11 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals.update(
-    plots=plots, search=search, tables=tables, words=words, Grid=tables.Grid, finer=FINER
-)
+_TEMPLATES.globals.update(plots=plots, search=search, words=words, broken=broken, FINER=FINER, FLAGS=FLAGS)
+_TEMPLATES.filters.update(amount=words.amount, percent=words.percent, figure_title=words.figure_title)
+_TEMPLATES.filters["category"] = "Category {}".format
 _TEMPLATES.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+_TEMPLATES.tests["starting"] = str.startswith
 
 
 def write_estop_report(validation: Validation, folder: PathLike) -> Path:
@@ -56,12 +58,12 @@ def write_estop_report(validation: Validation, folder: PathLike) -> Path:
 
 
 def _page(validation: Validation) -> str:
-    evidence = evidence_of(validation)
-    sources = [each.source for each in inputs(validation.study)]
+    study, evidence = validation.study, evidence_of(validation)
+    sources = [each.source for each in inputs(study)]
     unlisted = sum(each.samples + each.refined - len(each.worst) for each in validation.search)
     return _TEMPLATES.get_template("report.html").render(
         validation=validation,
-        study=validation.study,
+        study=study,
         evidence=evidence,
         arm=evidence.arm,
         stop_count=len(evidence.judged) + unlisted,
@@ -71,6 +73,11 @@ def _page(validation: Validation) -> str:
             "program": _spread(validation),
             "table": _hardest(validation),
         },
+        rules=rules(study),
+        variables=variables(study) if study.search else [],
+        worst_instants=worst_instants(validation.program),
+        poses=_poses(validation),
+        inputs=_by_joint(study),
         versions=versions(),
     )
 
@@ -91,3 +98,23 @@ def _hardest(validation: Validation) -> list[Row]:
     rows, worst = [*validation.stops, *evidence_of(validation).other_direction], validation.worst
     hardest = max(((row.speed, row.load) for row in rows), default=None)
     return [row for row in rows if (row.speed, row.load) == hardest or row is worst]
+
+
+def _poses(validation: Validation) -> dict[tuple[float | None, str], list[str | None]]:
+    """Return the joints that the table stops, by the extension and the pose at the signal."""
+    units = [words.SHOWN[words.travel_unit(validation.study, j)] for j in validation.study.model.joints]
+    poses: dict[tuple[float | None, str], list[str | None]] = {}
+    for row in {(row.joint, row.extension): row for row in validation.stops}.values():
+        (q,), _, _ = stop_of(row).motion.at(np.zeros(1))
+        pose = ", ".join(f"{x * size:.1f} {name}" for x, (name, size, _) in zip(q, units, strict=True))
+        poses.setdefault((row.extension, pose), []).append(row.joint)
+    return poses
+
+
+def _by_joint(study: StudyKeys) -> dict[str, list[Input]]:
+    """Return each joint's inputs, and the others under the empty name."""
+    groups: dict[str, list[Input]] = {}
+    for each in inputs(study):
+        owners = (joint for joint in study.model.joints if each.key.startswith(f"joints.{joint}."))
+        groups.setdefault(max(owners, key=len, default=""), []).append(each)
+    return groups

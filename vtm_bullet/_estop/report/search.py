@@ -1,4 +1,4 @@
-"""The tables and the plot of the report's section on the search."""
+"""The report's plot of a search's odds."""
 
 from __future__ import annotations
 
@@ -13,52 +13,15 @@ from matplotlib.lines import Line2D
 from ..._common.figures import COLORS
 from ..checks import rules
 from ..search.findings import Finding, tail_of
-from ..search.variables import Variable, variables
 from ..study.keys import StudyKeys
 from .plots import WIDTH, svg_text
-from .tables import Cell, Grid
-from .words import NEGLIGIBLE, SHOWN, figure_amount, figure_title, percent, stated_unit
+from .words import NEGLIGIBLE, SHOWN, figure_title
 
 PLOTTED = ("distance", "time")
 BARS = 6
 SAMPLED: dict[str, Any] = {"color": COLORS[0]}
 WORST: dict[str, Any] = {"color": "k", "ls": "--"}
 LIMIT: dict[str, Any] = {"color": "#a40e26"}
-
-
-def quantiles_table(finding: Finding) -> Grid:
-    """Return each figure's quantiles with their bounds, and its worst values."""
-    columns: list[list[str | Cell]] = []
-    for name, odds in finding.odds.items():
-        pairs = ([figure_amount(finding, name, x) for x in (q.value, q.bound)] for q in odds.quantiles)
-        worst = figure_amount(finding, name, odds.worst)
-        cells = [
-            value if value == bound and value.isalpha() else f"{value} ({bound})" for value, bound in pairs
-        ]
-        columns.append([*cells, figure_amount(finding, name, odds.sampled), Cell(worst, "total")])
-    levels = [percent(each.level) for each in finding.odds["distance"].quantiles]
-    rows = zip([*levels, "Worst sampled", "Worst found"], *columns, strict=True)
-    return Grid(["Share of stops", *map(figure_title, finding.odds)], rows, align="<" + ">" * len(columns))
-
-
-def ranges_table(study: StudyKeys, finding: Finding) -> Grid:
-    """Return each input's range, and its value in each of the worst stops."""
-    lines: list[list[str | Cell]] = []
-    for each in variables(study):
-        unit, size = stated_unit(each.unit)
-        worst = (f"{finding.inputs[row.id][each.key] * size:.4g}" for row in finding.worst.values())
-        ends = " to ".join(f"{end * size:.4g}" for end in dict.fromkeys((each.low, each.high)))
-        lines.append([each.key, Cell(f"{ends} {unit}"), _distribution(each, size), *worst])
-    # An id's parts go on lines of their own, which keeps the columns narrow.
-    ids = [row.id.replace("search-", "search-\n", 1) for row in finding.worst.values()]
-    return Grid(["Input", "Range", "Distribution", *ids], lines, align="<><" + ">" * len(ids), kind="ranges")
-
-
-def _distribution(variable: Variable, size: float) -> str:
-    if variable.low == variable.high:
-        return "fixed"
-    figures = " ± ".join(f"{value * size:.4g}" for value in variable.parameters.values())
-    return f"{variable.distribution} {figures}".strip()
 
 
 def odds_plot(study: StudyKeys, finding: Finding) -> str:

@@ -10,6 +10,7 @@ from ..checks import Check
 from ..search.findings import Finding
 from ..search.statistics import Share
 from ..stops.rows import FLAGS, Row, origin, severity
+from ..study.inputs import Input
 from ..study.keys import StudyKeys
 from ..study.sections import Search
 from ..validation import Validation, evidence_of
@@ -71,6 +72,32 @@ def stated_unit(unit: str) -> tuple[str, float]:
     if unit.startswith("rad"):
         return unit.replace("rad", "deg").replace("^2", "²"), 180 / math.pi
     return SHOWN[unit][:2] if unit in ("s", "m") else (unit.replace("^2", "²"), 1.0)
+
+
+def stated(given: Input) -> str:
+    """Return an input's value in the unit that a reader expects."""
+    unit, size = stated_unit(given.unit)
+
+    def text(value: object) -> str:
+        if isinstance(value, list):
+            return f"[{', '.join(map(text, value))}]"
+        return f"{value * size:.6g}" if isinstance(value, float) else str(value)
+
+    if given.key.endswith(".speed_curve"):
+        return ", ".join(f"{percent(share)} at {text(speed)} {unit}" for speed, share in given.value)
+    return f"{text(given.value)} {unit}".strip()
+
+
+def both_ways(shown: float | None, other: float | None, unit: str) -> str:
+    """Return a row's figure, and in brackets the other direction's if that is greater."""
+    first, second = number(shown, unit), number(other or 0.0, unit)
+    return f"{first} ({second})" if float(second) > float(first) else first
+
+
+def peak_torque(study: StudyKeys, row: Row, joint: str) -> str:
+    """Return a joint's peak torque, or force, in a stop."""
+    torque = row.peak_torque[joint] if row.peak_torque else None
+    return f"{number(torque, 'Nm')} {'N' if travel_unit(study, joint) == 'm' else 'Nm'}"
 
 
 def check_title(name: str) -> str:
