@@ -222,3 +222,10 @@ def test_the_reference_pages_examples(tmp_path, monkeypatch):
     shutil.copy(examples / "arm_program.csv", "program.csv")
     Path("study.yaml").write_text((examples / "arm_stopping_table.study.yaml").read_text() + blocks["yaml"])
     assert list(vtm.Study.load("study.yaml").program.keep_out) == ["fence", "press", "lamp"]
+
+
+def test_an_export_left_from_another_run_is_pointed_out(tmp_path, capfd):
+    lever(tmp_path).save(tmp_path / "study.yaml")
+    words = ("estop", tmp_path / "study.yaml", "--out", tmp_path / "out")
+    assert "earlier run" not in command(capfd, *words, "--export", "worst")[2]
+    assert "worst.yaml is left from an earlier run" in command(capfd, *words)[2]

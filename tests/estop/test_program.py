@@ -142,3 +142,19 @@ def test_a_real_robots_meshes_count(tmp_path):
     # The first wrist axis is 1.3116 m up, and the wrist's housing has a radius of 4 to 6 cm.
     assert 2 - 1.3116 - 0.06 < row.clearance < 2 - 1.3116 - 0.04
     assert row.clearance_link in ("forearm_link", "wrist_1_link", "wrist_2_link")
+
+
+def test_the_sphere_stands_for_a_bare_frame_that_carries_the_payload(tmp_path):
+    flange = (
+        '<link name="flange"/><joint name="f" type="fixed"><parent link="arm"/><child link="flange"/></joint>'
+    )
+    study = lever(
+        tmp_path,
+        urdf=LEVER.replace("</robot>", f"{flange}</robot>"),
+        payload=vtm.Payload("flange", mass=1, center=(0.8, 0, 0)),
+        program={"trajectory": swing(tmp_path), "keep_out": {"wall": {"type": "plane", **ZONES["plane"]}}},
+    )
+    with pytest.raises(vtm.InputError, match=r"give its size as program\.tool_radius"):
+        run(study)
+    rows = run(study.with_values({"program.tool_radius": 0.25, "program.every": 1.0})).program
+    assert min(row.clearance for row in rows if row.status == "rest") == pytest.approx(0.05, abs=1e-5)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, PAYLOAD, inertia
+from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, PAYLOAD, inertia, lever
 from scipy import optimize, stats
 from search.studies import DELAY, REACTION, TOLERANCES, found, level_stop, path_of, searched
 
@@ -217,3 +217,17 @@ def test_a_rigid_gripper_with_a_mimic_joint_is_compiled_too(tmp_path):
     finding = found(study.with_values(hand))
     assert finding.compiled
     assert finding.odds["distance"].worst == pytest.approx(level_stop(2.0, **WORST)[0], rel=1e-6)
+
+
+def test_a_joint_that_starts_anywhere_lifts_the_limits_of_all_that_follow_it(tmp_path):
+    followers = "".join(
+        f"""<link name="{name}"><inertial><mass value="1"/>
+        <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial></link>
+        <joint name="{name}" type="revolute"><parent link="base"/><child link="{name}"/><axis xyz="0 0 1"/>
+        <limit lower="-3" upper="3" effort="9" velocity="2"/><mimic joint="{leader}"/></joint>"""
+        for name, leader in (("second", "axis"), ("third", "second"))
+    )
+    search = {"samples": 16, "highest_speed": False}
+    urdf = LEVER.replace("</robot>", f"{followers}</robot>")
+    finding = found(lever(tmp_path, urdf=urdf, tool="arm", categories=[0], table=False, search=search))
+    assert finding.passed and finding.flagged.count == 0

@@ -111,9 +111,8 @@ def _robot_facts(robot: Robot) -> dict[str, Any]:
 
 
 def _loaded_facts(scenario: Scenario) -> dict[str, Any]:
-    return _robot_facts(robot_of(scenario.model)) | {
-        "payload": scenario.payload.mass if scenario.payload else 0.0
-    }
+    payload = scenario.payload.mass if scenario.payload else 0.0
+    return _robot_facts(robot_of(scenario.model)) | {"payload": payload}
 
 
 def _motion_warnings(scenario: Scenario, switches: Mapping[str, Switch]) -> list[str]:

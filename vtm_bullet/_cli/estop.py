@@ -51,6 +51,11 @@ def run(arguments: argparse.Namespace) -> Exit:
         # Only the run shows which ids there are, so a mistyped one does not cost the report.
         if refused:
             raise InputError(f"--export {refused.problem}")
+    earlier = (
+        {*folder.glob("worst.yaml"), *folder.glob("c[012]-*.yaml")} - {*written} if arguments.out else ()
+    )
+    for file in sorted(earlier):
+        print_warning(f"{file} is left from an earlier run, and may not be a stop of this study.")
     for note in validation.notes:
         if note not in validation.study.model.warnings:  # Those came as warnings.
             print(f"note: {note}", file=sys.stderr)

@@ -67,7 +67,7 @@ def _reporting(*, verbose: bool) -> Iterator[None]:
         warnings.simplefilter("default", ModelWarning)
         warnings.showwarning = lambda message, *_, **__: print_warning(message)
         # Without a handler, matplotlib would print its complaints about a missing home folder.
-        for name, level in (("vtm_bullet", logging.DEBUG), ("matplotlib", logging.WARNING)):
+        for name, level in (("vtm_bullet", logging.INFO), ("matplotlib", logging.WARNING)):
             logger = logging.getLogger(name)
             undo.callback(logger.setLevel, logger.level)
             undo.callback(logger.removeHandler, handler)

@@ -17,9 +17,10 @@ from .._formats.units import TIME, quantity
 from .._model.model import robot_of
 from .._plots.playback import tool_gap
 from .._rig.fault import RigFault
+from .._scenario import result_file
 from .._scenario.reader import naming_file, read_scenario
 from .._scenario.result import Event, Result
-from .._scenario.result_file import EVENTS, LINK_LOG, TRAJECTORY, require_room, summary
+from .._scenario.result_file import ANIMATION, EVENTS, FIGURE, LINK_LOG, TRAJECTORY
 from .._scenario.scenario import Scenario, tool_link
 from .._simulate.run import run_scenario
 from .output import Exit, print_json, print_table
@@ -27,7 +28,6 @@ from .output import Exit, print_json, print_table
 if TYPE_CHECKING:
     from .._rig.rig import Rig
 
-FIGURE, ANIMATION = "figure.png", "animation.gif"
 TITLES = {None: "", "fault": "Rig fault. ", "interrupted": "Cut short. "}  # By how the run ended.
 MAX_EVENTS = 40
 NOISE = 1e-7  # What is below this share of the run's largest value is shown as nothing.
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> Exit:
         raise
     except KeyboardInterrupt:
         if cut_short:
-            report(cut_short[0], interrupted=True)
+            report(replace(cut_short[0], interrupted=True))
         raise
     report(result, naive=naive)
     return Exit.DONE
@@ -73,7 +73,7 @@ def _check_options(arguments: argparse.Namespace) -> None:
     if isinstance(arguments.animate, str) and not arguments.animate.lower().endswith(".gif"):
         raise InputError(f'--animate is "{arguments.animate}". Give a file name that ends in .gif.')
     if arguments.out:
-        require_room(arguments.out)
+        result_file.require_room(arguments.out)
         require_writable(arguments.out, FIGURE)
     if gif := _gif(arguments, arguments.out):
         require_writable(gif.parent, gif.name)
@@ -117,19 +117,16 @@ def _report(
     rig: Rig | None,
     naive: Result | None = None,
     fault: str | None = None,
-    interrupted: bool = False,
 ) -> None:
     """Save and print a run, which a rig's `fault` or Ctrl-C may have cut short."""
-    content = summary(result)
+    content = result_file.summary(result)
     if naive is not None:
         content["naive"] = {"final": naive.final, "tool_gap": tool_gap(scenario, result, naive)}
     if rig is not None:
         from .._rig.rig import last_run_figures, last_run_summary
 
         content |= {"rig": last_run_figures(rig), "fault": fault}
-    if interrupted:
-        content["interrupted"] = True
-    ending = "interrupted" if interrupted else "fault" if fault is not None else None
+    ending = "interrupted" if result.interrupted else "fault" if fault is not None else None
     try:
         files, drawn = _save(arguments, scenario, result, naive, ending, draw=True), True
     except KeyboardInterrupt:  # Which must not cost the numbers, unless it comes again.
@@ -138,7 +135,7 @@ def _report(
         print_json(content | {"files": {kind: str(path) for kind, path in files.items()}})
     else:
         _print_run(scenario, result, naive)
-        if interrupted:
+        if result.interrupted:
             print(f"The run was cut short at {result.time[-1]:g} s of {scenario.duration:g} s.")
         if rig is not None:
             print(last_run_summary(rig))
@@ -161,12 +158,11 @@ def _save(
     files, folder = {}, arguments.out
     if folder and ending and os.path.exists(folder / EVENTS):
         folder /= ending  # A run that was cut short never replaces a result.
-    # With no result beside them, files of these names may be the user's own.
-    earlier = [folder / FIGURE, folder / ANIMATION] if folder and os.path.exists(folder / EVENTS) else []
+    earlier = result_file.saved_pictures(folder) if folder else []
     gif = _gif(arguments, folder)
     if ending == "interrupted" or (gif and ending and gif not in earlier and os.path.exists(gif)):
         gif = None
-    with writing_together(*earlier):
+    with writing_together():
         if folder:
             files = {"trajectory": folder / TRAJECTORY, "events": folder / EVENTS}
         if folder and draw:
@@ -183,7 +179,8 @@ def _save(
             animate(scenario, result, gif, progress=True)
             files["animation"] = gif
         if folder:
-            result.save(folder)
+            pictures = [name for name in (FIGURE, ANIMATION) if folder / name in files.values()]
+            result_file.write_result(result, folder, pictures)
     return files
 
 

@@ -84,8 +84,7 @@ def choices(name: object, valid: Iterable[str], *, most: int = 12) -> str:
     folded = {each.casefold(): each for each in names}
     near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
     hint = f'Did you mean "{folded[near[0]]}"? ' if near else ""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return f"{hint}Choose from {', '.join(names[:most])}{more}."
+    return f"{hint}Choose from {listed(names, most=most)}."
 
 
 def listed(subjects: list[str], *, most: int = 8) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tqdm import tqdm
@@ -16,7 +16,8 @@ class _Log:
 
     def write(self, text: str) -> None:
         if line := text.strip():
-            print(line, file=sys.stderr, flush=True)
+            with suppress(OSError):  # Ctrl-C also ends a `tee` that reads this, which must not cost the run.
+                print(line, file=sys.stderr, flush=True)
 
 
 def progress_bar(total: float | None, description: str, *, unit: str, show: bool = True) -> tqdm[Any]:

@@ -79,6 +79,7 @@ class Result:
         absorbed: The energy that each switch took, by friction or in jumps [J].
         rest_time: Since when nothing has moved [s]; None if something still moves at the end.
         link_log: What passed between the run and its rig, as JSON-ready records. Empty without a rig.
+        interrupted: Whether Ctrl-C cut the run short.
     """
 
     joints: tuple[str, ...]
@@ -99,6 +100,7 @@ class Result:
     absorbed: Mapping[str, float]
     rest_time: float | None
     link_log: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)
+    interrupted: bool = field(default=False, repr=False)
 
     @property
     def final(self) -> dict[str, dict[str, Any]]:

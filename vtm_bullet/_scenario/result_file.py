@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, get_args
@@ -14,15 +14,7 @@ import numpy as np
 
 from .._common import values
 from .._common.errors import FieldError, InputError
-from .._common.files import (
-    MEGABYTE,
-    PathLike,
-    as_path,
-    csv_text,
-    read_text,
-    write_text,
-    writing_together,
-)
+from .._common.files import MEGABYTE, PathLike, as_path, csv_text, read_text, write_text, writing_together
 from .._formats import units
 from .._formats.fields import Json
 from .._formats.table_file import read_table, table_text
@@ -30,6 +22,7 @@ from .result import Event, Kind, Result
 
 VERSION = 1
 TRAJECTORY, EVENTS, LINK_LOG = "trajectory.csv", "events.json", "link_log.json"
+FIGURE, ANIMATION = "figure.png", "animation.gif"
 MAX_BYTES = 2048 * MEGABYTE
 
 _BY_JOINT = {
@@ -64,6 +57,7 @@ def summary(result: Result) -> Json:
         "peak_torque": dict(zip(result.joints, result.peak_torque.tolist(), strict=True)),
         "final": result.final,
         "events": [asdict(event) for event in result.events],
+        **({"interrupted": True} if result.interrupted else {}),
     }
 
 
@@ -79,21 +73,28 @@ def require_room(folder: PathLike) -> None:
         )
 
 
-def write_result(result: Result, folder: PathLike) -> None:
-    """Write a result. No file is replaced until all are written, so a full disk spares the old result."""
+def write_result(result: Result, folder: PathLike, pictures: Sequence[str] = ()) -> None:
+    """Write a result, and name the `pictures` drawn beside it. A full disk spares the old result."""
     require_room(as_path(folder, "folder"))
     columns = _columns(result.joints, result.prismatic, floating=result.base is not None)
     titles = [
         f"{name} [{size.si}]" if size.si else name for each in columns.values() for name, size in each.items()
     ]
     samples = np.column_stack([getattr(result, key) for key in columns])
-    events = summary(result) | {"link_records": len(result.link_log)}
-    with writing_together(Path(folder, LINK_LOG)):
+    events = summary(result) | {"link_records": len(result.link_log), "pictures": pictures}
+    with writing_together(Path(folder, LINK_LOG), *saved_pictures(folder)):
         write_text(Path(folder, TRAJECTORY), table_text(titles, samples))
         write_text(Path(folder, EVENTS), _json(events, indent=1) + "\n")
         if result.link_log:
             records = ",\n".join(_json(dict(record)) for record in result.link_log)
             write_text(Path(folder, LINK_LOG), f'{{"version": {VERSION}, "records": [\n{records}\n]}}\n')
+
+
+def saved_pictures(folder: PathLike) -> list[Path]:
+    """Return the pictures that belong to the result in a folder. Others of their names may be the user's own."""
+    with suppress(InputError), _content(Path(folder, EVENTS)) as content:
+        return [Path(folder, name) for name in (FIGURE, ANIMATION) if name in content["pictures"]]
+    return []
 
 
 def read_result(folder: PathLike) -> Result:
@@ -117,6 +118,7 @@ def read_result(folder: PathLike) -> Result:
                 [content["peak_torque"][name] for name in joints], (None,), "peak_torque"
             ),
             "rest_time": _optional_number(content["rest_time"], "rest_time"),
+            "interrupted": values.flag(content.get("interrupted", False), "interrupted"),
         }
     samples = _samples(Path(folder, TRAJECTORY), _columns(joints, prismatic, floating=floating))
     last = [samples["time"][-1], *samples["position"][-1]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Literal
 
 from .._common import values
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
 Engine = Literal["pybullet", "standalone"]
 ENGINES = ("pybullet", "standalone")
-
-# Takes the mechanism to the given time.
-Stepper = Callable[[float], None]
 
 
 def simulate(
@@ -80,7 +77,11 @@ def run_scenario(
 
         mirror = Mirror(rig, mechanism)  # Before any command acts, since the rig may be the one to act on it.
     with ExitStack() as stack:
-        step = stack.enter_context(_stepper(scenario, mechanism, engine))
+        step: Callable[[float], None] = mechanism.advance
+        if engine == "pybullet":
+            from .world import own_world
+
+            step = stack.enter_context(own_world(scenario, mechanism))
         window = None
         if gui:
             from .._bullet.view.window import Window
@@ -177,17 +178,6 @@ def _start(scenario: Scenario, rule: Rule) -> Mechanism:
             missed = f'"{command.switch}" is to {command.action} at {command.at:g} s'
             warn(f"The run ends at {scenario.duration:g} s, before {missed}.")
     return mechanism
-
-
-@contextmanager
-def _stepper(scenario: Scenario, mechanism: Mechanism, engine: Engine) -> Iterator[Stepper]:
-    if engine == "standalone":
-        yield mechanism.advance
-    else:
-        from .world import own_world
-
-        with own_world(scenario, mechanism) as step:
-            yield step
 
 
 def _steps(scenario: Scenario) -> int:

@@ -135,9 +135,8 @@ def _partners(
     strength = np.abs(uncertainty.correlation[k, : len(keys)])
     strength[k] = 0.0
     if tied and k < candidate.plant.brakes and KINDS[k % 3] == "torque":
-        strength[: candidate.plant.brakes] = strength[-1] = (
-            0.0  # Only the inertias make such a torque doubtful.
-        )
+        # Only the inertias make such a torque doubtful.
+        strength[: candidate.plant.brakes] = strength[-1] = 0.0
     least = min(CONFUSED, 0.8 * strength.max()) if tied else CONFUSED
     return tuple(keys[j] for j in np.argsort(-strength)[:3] if strength[j] >= least)
 

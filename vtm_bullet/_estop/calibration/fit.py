@@ -159,10 +159,8 @@ def _slipping(arm: StudiedArm, stops: Sequence[Recorded]) -> list[str]:
     with locating(arm.study):
         for name in joints:
             if not arm.brakes[name].torque:
-                key = "brake" if arm.axes[name].given.brake else "motor_brake"
-                raise FieldError(
-                    ("joints", name, key), "has no torque. Give a rough one for the fit to start from."
-                )
+                path = ("joints", name, "brake" if arm.axes[name].given.brake else "motor_brake")
+                raise FieldError(path, "has no torque. Give a rough one for the fit to start from.")
     return joints
 
 

@@ -89,11 +89,8 @@ def compare(plant: Plant, assessed: Assessment, trial: Trial, *, used: bool) -> 
         trial = trial.with_cut(float(np.clip(trial.cut, *np.add(stop.signal, assessed.reaction))))
         signal = float(np.clip(trial.cut - assessed.reaction[1], *stop.signal))
     start, speed = trial.driven(signal)
-    logged, predicted, times = (
-        trial.position - start,
-        trial.curve(plant, assessed.theta) - start,
-        trial.time - signal,
-    )
+    logged, predicted = trial.position - start, trial.curve(plant, assessed.theta) - start
+    times = trial.time - signal
     after = times >= min(0.0, times[-1])
     j = int(np.abs(logged[after]).max(axis=0).argmax())
     angle, predicted_angle = (float(np.abs(q[after, j]).max()) for q in (logged, predicted))

@@ -127,10 +127,13 @@ class KeepOut:
             }
             for k, name in links.items():
                 link = self._robot.links[k + 1]
-                if k not in shaped and (link.mass or link.visuals or link.collisions):
+                # The tool's sphere may stand for a bare frame that carries the payload.
+                sphere = name == self._tool[0] and not (link.visuals or link.collisions)
+                solid = link.mass or link.visuals or link.collisions
+                if k not in shaped and solid and not (sphere and self._tool[2]):
                     problem = (
                         f'cannot be checked against "{name}", which has no collision shape that PyBullet can '
-                        "read. Give it one in the URDF, or list it under `ignore`."
+                        f"read. Give it one in the URDF{', or give its size as program.tool_radius' * sphere}."
                     )
                     raise FieldError(path, problem)
                 if any(shape.concave for shape in link.collisions):

@@ -19,7 +19,7 @@ from ..stops.rows import FLAGS, Row, severity, stop_of
 from ..study.inputs import Input, inputs
 from ..study.keys import MARKS, StudyKeys
 from ..validation import Validation, evidence_of, shown_rows
-from . import plots, search, words
+from . import plots, words
 from .summary import csv_table, summary, versions, worst_instants
 
 FILES = ("report.html", "results.json", "stops.csv")
@@ -33,7 +33,7 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals.update(plots=plots, search=search, words=words, broken=broken, FINER=FINER, FLAGS=FLAGS)
+_TEMPLATES.globals.update(plots=plots, words=words, broken=broken, FINER=FINER, FLAGS=FLAGS)
 _TEMPLATES.filters.update(amount=words.amount, percent=words.percent, figure_title=words.figure_title)
 _TEMPLATES.filters["category"] = "Category {}".format
 _TEMPLATES.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()

@@ -20,12 +20,14 @@ from scipy.spatial.transform import Rotation
 
 from ..._common.figures import COLORS, STYLE
 from ..._common.values import Array
+from ..checks import rules
+from ..search.findings import Finding, tail_of
 from ..stops.program import by_case, motion_of
 from ..stops.rows import Row, severity, stop_of
 from ..study.arm import StudiedArm
 from ..study.keys import StudyKeys
 from ..study.sections import Table, Zone
-from .words import SHOWN, percent, travel_unit
+from .words import NEGLIGIBLE, SHOWN, figure_title, percent, travel_unit
 
 Look = dict[str, Any]  # matplotlib's keyword arguments
 
@@ -35,6 +37,12 @@ ZONE: Look = {"facecolor": "#a40e26", "edgecolor": "#a40e26", "alpha": 0.18}
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "vtm-bullet", "axes.titley": 1.0}
 WIDTH = 9.0  # inches
 PATH_POINTS = 40
+
+PLOTTED = ("distance", "time")
+BARS = 6
+SAMPLED: dict[str, Any] = {"color": COLORS[0]}
+WORST: dict[str, Any] = {"color": "k", "ls": "--"}
+LIMIT: dict[str, Any] = {"color": "#a40e26"}
 
 
 @contextmanager
@@ -68,7 +76,7 @@ def table_plot(arm: StudiedArm, table: Table, rows: Sequence[Row]) -> str:
         Line2D([], [], color="k", ls=_nth(DASHES, k), label=f"extension {percent(x)}")
         for k, x in enumerate(extensions)
     ]
-    return svg_text(figure, keys, hspace=0.15, wspace=0.36)
+    return _svg_text(figure, keys, hspace=0.15, wspace=0.36)
 
 
 def program_plot(study: StudyKeys, rows: Sequence[Row]) -> str:
@@ -97,7 +105,7 @@ def program_plot(study: StudyKeys, rows: Sequence[Row]) -> str:
     keys = [
         Line2D([], [], label=f"without {j}" if j else "all brakes work", **look) for j, look in looks.items()
     ]
-    return svg_text(figure, keys, hspace=0.15, wspace=0.08)
+    return _svg_text(figure, keys, hspace=0.15, wspace=0.08)
 
 
 def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone]) -> str:
@@ -139,7 +147,7 @@ def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone
         Patch(facecolor="#e9eef4", label="envelope"),
         *([Patch(label="keep-out", **ZONE)] if zones else []),
     ]
-    return svg_text(figure, keys, wspace=0.2)
+    return _svg_text(figure, keys, wspace=0.2)
 
 
 def _nth(choices: Sequence[str], k: int) -> str:
@@ -204,7 +212,7 @@ def _draw_zone(axes: Axes, name: str, zone: Zone, view: list[int]) -> None:
     )
 
 
-def svg_text(figure: Figure, keys: Sequence[Any], **spacing: float) -> str:
+def _svg_text(figure: Figure, keys: Sequence[Any], **spacing: float) -> str:
     height, columns = figure.get_figheight(), min(len(keys), 7)
     legend = 0.2 * np.ceil(len(keys) / columns)
     figure.legend(
@@ -216,3 +224,40 @@ def svg_text(figure: Figure, keys: Sequence[Any], **spacing: float) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return text.getvalue()
+
+
+def odds_plot(study: StudyKeys, finding: Finding) -> str:
+    """Return a column for distance and one for time: the tail of the odds, over the inputs that matter."""
+    limits = {rule.name: rule.limit for rule in rules(study)}
+    drawing = Figure(figsize=(WIDTH, 5.4))
+    grid = drawing.subplots(2, len(PLOTTED), height_ratios=(3, 2))
+    for name, (tail, bars) in zip(PLOTTED, grid.T, strict=True):
+        odds = finding.odds[name]
+        unit, size, _ = SHOWN[odds.unit]
+        value, share = tail_of(odds)
+        tail.plot(size * value, share, **SAMPLED)
+        for mark, look in ((odds.worst, WORST), (limits.get(name), LIMIT)):
+            if mark is not None:
+                tail.axvline(size * mark, **look)
+        tail.set(xlabel=f"{figure_title(name)} [{unit}]", title="Share of stops beyond", xlim=(0, None))
+        tail.set(ylim=(min(0.5 / finding.samples, 0.05), 1.3), yscale="log")
+        tail.yaxis.set_major_formatter(
+            lambda share, _: f"{np.format_float_positional(100 * share, 7, trim='-')}%"
+        )
+        tail.minorticks_off()
+        _bars(bars, odds.influence)
+    named = {"sampled": SAMPLED, "worst found": WORST, "limit": LIMIT}
+    keys = [Line2D([], [], label=label, **look) for label, look in named.items()]
+    return _svg_text(drawing, keys, hspace=0.4, wspace=0.3)
+
+
+def _bars(axes: Axes, influence: Mapping[str, float]) -> None:
+    shown = {key: 100 * share for key, share in list(influence.items())[:BARS] if share >= NEGLIGIBLE}
+    axes.barh(range(len(shown)), list(shown.values()), color=COLORS[0], alpha=0.3)
+    for k, key in enumerate(shown):
+        axes.annotate(key, (0, k), (4, 0), textcoords="offset points", va="center")
+    axes.set(xlabel="Variance explained [%]", yticks=[], ylim=(BARS - 0.5, -0.5))
+    axes.set_xlim(0, 1.05 * max(shown.values(), default=100))
+    axes.grid(False)
+    if not shown:
+        axes.text(0.5, 0.5, "No input stands out in this sample", ha="center", transform=axes.transAxes)

@@ -18,13 +18,9 @@ from .variables import AXES, DRIVEN_ONLY, is_motion
 
 def sweepable(arm: StudiedArm, key: str) -> bool:
     """Return whether stops of category 0 that differ in this input can run in one `sweep`."""
-    by_joint = (each for each, *_ in _by_joint(arm))
-    return (
-        is_motion(key)
-        or key.startswith(("payload", "reaction_time"))
-        or key.endswith(DRIVEN_ONLY)
-        or key in by_joint
-    )
+    if is_motion(key) or key.startswith(("payload", "reaction_time")) or key.endswith(DRIVEN_ONLY):
+        return True
+    return any(key == each for each, *_ in _by_joint(arm))
 
 
 def _by_joint(arm: StudiedArm) -> Iterator[tuple[str, str, str, float]]:

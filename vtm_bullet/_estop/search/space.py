@@ -33,11 +33,9 @@ class Space:
         named = [j for j in arm.driven if any(covers(p, f"position.{j}") for p in search.vary)]
         limited = [j for j in arm.robot.movable if min(-j.lower, j.upper) < FAR]
         self.unbounded = [j.name for j in limited if j.name in arm.driven and j.name not in named]
-        self.lifted = {
-            f"joints.{j.name}.limits": (-FAR, FAR)
-            for j in limited
-            if (j.mimic.joint if j.mimic else j.name) in self.unbounded
-        }
+        moved = arm.coupling[:, [name in self.unbounded for name in arm.driven]]
+        following = [j for j in limited if moved[arm.robot.joint_index(j.name)].any()]
+        self.lifted = {f"joints.{j.name}.limits": (-FAR, FAR) for j in following}
 
     def columns(self, points: Array, speed: float = 1.0) -> Columns:
         """Return each input's values (N,) at the points (N, d), with all velocities scaled by `speed`."""

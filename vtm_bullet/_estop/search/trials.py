@@ -13,7 +13,7 @@ from ..._common.values import Array
 from ..._model.model import model_of, robot_of
 from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario, equipped_robot
-from ..._simulate.sweep.fast.coverage import is_modelled
+from ..._simulate.sweep.fast.coverage import unmodelled
 from ..._simulate.sweep.sweep import Stops, sweep
 from ..._simulate.sweep.tool import tool_points
 from ..cell.separation import minimum_distance
@@ -63,7 +63,7 @@ class Trials:
         self.arm = space.arm.with_values(space.lifted)
         self.power_cut = _without_grippers(self.arm, power_cut(self.arm))
         self.batched = category == 0 and all(sweepable(space.arm, each.key) for each in space.variables)
-        self.compiled = self.batched and is_modelled(self.power_cut)
+        self.compiled = self.batched and not unmodelled(self.power_cut)
         self.reported = _figures(space)
         # The share of the way to a joint limit that a stop takes. Climbing it leads to stops that meet one.
         limited = [j.name for j in equipped_robot(self.power_cut).movable if min(-j.lower, j.upper) < FAR]
@@ -193,15 +193,10 @@ def _without_grippers(arm: StudiedArm, scenario: Scenario) -> Scenario:
     """
     robot = robot_of(scenario.model)
     still = [name for name, row in zip(robot.joint_names, arm.coupling, strict=True) if not row.any()]
-    links = tuple(
-        replace(link, joint=replace(link.joint, mimic=None, lower=-math.inf, upper=math.inf))
-        if link.joint and link.joint.name in still
-        else link
-        for link in robot.links
-    )
+    freed = (replace(robot.joint(name), mimic=None, lower=-math.inf, upper=math.inf) for name in still)
     return replace(
         scenario,
-        model=model_of(replace(robot, links=links)),
+        model=model_of(robot.with_joints(freed)),
         switches={**scenario.switches, **{name: Brake(name, engaged=True) for name in still}},
         commands=[command for command in scenario.commands if command.switch not in still],
     )

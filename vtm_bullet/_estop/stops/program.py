@@ -43,10 +43,8 @@ def program_rows(arm: StudiedArm, program: Program, bar: tqdm[Any]) -> list[Row]
             from ..._bullet.quiet import own_client  # Only zones need PyBullet.
             from ..cell.keep_out import KeepOut
 
-            tool, client = (
-                (arm.tool, arm.study.tool_point, program.tool_radius),
-                stack.enter_context(own_client()),
-            )
+            tool = arm.tool, arm.study.tool_point, program.tool_radius
+            client = stack.enter_context(own_client())
             zones = KeepOut(arm.robot, arm.study.base, program.keep_out, tool, client)
             triggers.append(_nearest_approach(arm, program.trajectory, zones))
         rows = _run(arm, _stops(arm, program, product(cases, triggers)), zones, bar)

@@ -137,7 +137,7 @@ def _sweep(arm: StudiedArm, stops: Sequence[StopCase], scenarios: list[Scenario]
     try:
         return sweep(scenarios, progress=False)
     except (InputError, SimulationError) as error:
-        problem = f"stop {stops[error.number].id}: {error.problem}" if isinstance(error, StopError) else error
+        problem = f"stop {stops[error.place].id}: {error.problem}" if isinstance(error, StopError) else error
         kind = InputError if isinstance(error, InputError) else SimulationError
         raise kind(f"{arm.study.source or 'The study'}: {problem}") from None
 

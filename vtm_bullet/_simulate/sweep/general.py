@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..._common.errors import Error, InputError, SimulationError
+from ..._common.errors import InputError, PlacedError, SimulationError
 from ..._common.values import Array
 from ..._mechanism.timeline import tick
 from ..._scenario.result import BASE_COLUMNS, Result
@@ -19,15 +19,11 @@ from .tool import tool_points
 STILL = 1e-9
 
 
-class StopError(Error):
-    """The stop of this `number` has a `problem`."""
-
-    def __init__(self, number: int, problem: str) -> None:
-        super().__init__(number, problem)
-        self.number, self.problem = number, problem
+class StopError(PlacedError):
+    """The stop whose number is `place` has a `problem`."""
 
     def __str__(self) -> str:
-        return f"Stop {self.number}: {self.problem}"
+        return f"Stop {super().__str__()}"
 
 
 class RefusedStop(StopError, InputError):

@@ -18,11 +18,11 @@ from ..._model.switches import (
     following_holding_torque,
     is_friction_brake,
 )
-from ..._physics.joint_laws import LAW_PARAMETERS
 from ..._scenario.scenario import Scenario, equipped_robot
 
+# What `sweep` has arguments for. A search that varies anything else runs its stops one by one.
 BRAKE_FIGURES = ("torque", "holding_torque", "delay", "rise")
-JOINT_FIGURES = ("rotor_inertia", *LAW_PARAMETERS)
+JOINT_FIGURES = ("rotor_inertia", "friction", "damping")
 
 # An argument of `sweep`, then the switch or joint if it goes by name: ("positions",), ("delay", "elbow").
 Key = tuple[str, ...]

@@ -92,11 +92,12 @@ def sweep(
     )
     fast = not obstacles
     path = "fast path" if fast else f"general path, for {', '.join(obstacles)}"
-    log.info("%d stops take the %s; cores: %d.", job.count, path, cores)
+    level = logging.DEBUG if specialize else logging.INFO  # A search asks for it thousands of times.
+    log.log(level, "%d stops take the %s; cores: %d.", job.count, path, cores)
     # Single precision holds the digits that the lesser summaries have, and a million stops in 200 MB.
     stops = blank_stops(job.scenario, job.count, np.float32 if fast else np.float64)
     left = run_fast(job, stops, cores, show) if fast else range(job.count)
     if fast and left:
-        log.info("%d of them are handed over to the general path.", len(left))
+        log.log(level, "%d of them are handed over to the general path.", len(left))
     run_general(job.alone, left, stops, cores, show)
     return stops

@@ -44,11 +44,6 @@ GENERAL_ONLY: dict[type, str] = {
 }
 
 
-def is_modelled(scenario: Scenario) -> bool:
-    """Return whether the fast path models everything in a scenario."""
-    return not unmodelled(scenario)
-
-
 def unmodelled(scenario: Scenario) -> list[str]:
     """Return what in a scenario needs the general path."""
     robot, switches, commands = equipped_robot(scenario), used_switches(scenario).values(), scenario.commands

@@ -13,7 +13,7 @@ from ...._model.drives import TorqueTable
 from ...._model.model import robot_of
 from ...._model.start import SLACK
 from ...._model.switches import Brake
-from ...._physics.joint_laws import curve_lines
+from ...._physics.joint_laws import LAW_PARAMETERS, curve_lines
 from ...._physics.vectors import quaternion_axes
 from ...._scenario.scenario import equipped_robot, tool_link
 from ..job import JOINT_FIGURES, Job
@@ -88,7 +88,7 @@ class FastPath:
         table["gravity"] = np.array(quaternion_axes(*scenario.base.orientation)) @ scenario.gravity
         table["tool_point"] = robot_of(scenario.model).frame(tool_link(scenario)).point(scenario.tool_point)
         table["lower"], table["upper"] = robot.limits.T
-        for figure in JOINT_FIGURES:
+        for figure in ("rotor_inertia", *LAW_PARAMETERS):
             table[figure] = [getattr(joint, figure) for joint in robot.movable]
         for joint, drive in scenario.drives.items():
             i = robot.joint_names.index(joint)
