@@ -222,7 +222,7 @@ def test_a_rigid_gripper_with_a_mimic_joint_is_compiled_too(tmp_path):
 def test_a_joint_that_starts_anywhere_lifts_the_limits_of_all_that_follow_it(tmp_path):
     followers = "".join(
         f"""<link name="{name}"><inertial><mass value="1"/>
-        <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial></link>
+        <inertia ixx="0.011" iyy="0.012" izz="0.013" ixy="0" ixz="0" iyz="0"/></inertial></link>
         <joint name="{name}" type="revolute"><parent link="base"/><child link="{name}"/><axis xyz="0 0 1"/>
         <limit lower="-3" upper="3" effort="9" velocity="2"/><mimic joint="{leader}"/></joint>"""
         for name, leader in (("second", "axis"), ("third", "second"))

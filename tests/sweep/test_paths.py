@@ -15,8 +15,8 @@ from vtm_bullet._simulate.sweep.fast import coverage
 
 @pytest.fixture
 def paths(caplog):
-    """What `--verbose` would say of the choice of path."""
-    caplog.set_level(logging.INFO, "vtm_bullet")
+    """What the log says of the choice of path."""
+    caplog.set_level(logging.DEBUG, "vtm_bullet")
     return caplog
 
 

@@ -81,7 +81,9 @@ def write_result(result: Result, folder: PathLike, pictures: Sequence[str] = ())
         f"{name} [{size.si}]" if size.si else name for each in columns.values() for name, size in each.items()
     ]
     samples = np.column_stack([getattr(result, key) for key in columns])
-    events = summary(result) | {"link_records": len(result.link_log), "pictures": pictures}
+    events = summary(result) | {"link_records": len(result.link_log)}
+    if pictures:
+        events["pictures"] = pictures
     with writing_together(Path(folder, LINK_LOG), *saved_pictures(folder)):
         write_text(Path(folder, TRAJECTORY), table_text(titles, samples))
         write_text(Path(folder, EVENTS), _json(events, indent=1) + "\n")

@@ -36,7 +36,7 @@ def _fill_ramp(ramp: Array, start: Any, end: Any) -> None:
 
 
 class FastPath:
-    """Runs the stops of a job whose scenario `is_modelled` accepts. Threads may share it."""
+    """Runs the stops of a job in whose scenario nothing is `unmodelled`. Threads may share it."""
 
     def __init__(self, job: Job, *, announce: bool) -> None:
         scenario = job.scenario
