@@ -10,7 +10,7 @@ from pathlib import Path
 from .._common.errors import InputError, choices
 from .._common.files import replacing, writing_together
 from .._formats.kinds import COMMANDS
-from .._scenario.bundled import FOLDER, examples
+from .._scenario import bundled
 from .output import Exit, print_json, print_table
 
 
@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _list(*, as_json: bool) -> None:
-    rows = [(each.name, each.kind, each.description()) for each in examples().values()]
+    rows = [(each.name, each.kind, each.description()) for each in bundled.examples().values()]
     header = ("name", "kind", "description")
     if as_json:
         print_json({"examples": [dict(zip(header, row, strict=True)) for row in rows]})
@@ -34,11 +34,13 @@ def _list(*, as_json: bool) -> None:
 
 
 def _copy(name: str, to: Path, *, as_json: bool) -> None:
-    example = examples().get(name)
+    example = bundled.examples().get(name)
     if example is None:
-        raise InputError(f'There is no example "{name}". {choices(name, examples())}')
+        raise InputError(f'There is no example "{name}". {choices(name, bundled.examples())}')
     target = to if to.suffix.lower() in (".yaml", ".yml") else to / f"{name}.yaml"
-    copies = {target.parent / path.relative_to(FOLDER): path.read_bytes() for path in example.companions()}
+    copies = {
+        target.parent / path.relative_to(bundled.FOLDER): path.read_bytes() for path in example.companions()
+    }
     copies[target] = example.path.read_bytes()
     for path, content in copies.items():
         if os.path.lexists(path) and not (os.path.isfile(path) and path.read_bytes() == content):
