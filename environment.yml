@@ -15,14 +15,16 @@ dependencies:
   - pillow>=10.1
   - platformdirs>=4
   - pybullet>=3.25  # How conda-forge spells 3.2.5.
+  - pycollada>=0.8
   - pyserial>=3.5
   - pyyaml>=6
   - scipy>=1.15
   - tqdm>=4.66
+  - trimesh>=4.5
   # The extras "analysis" and "cluster".
   - casadi>=3.6
   - distributed>=2024.7
   - pip
-  # The project itself. It brings cobs, pymodbus and xacrodoc from PyPI.
+  # The project itself. It brings cobs, pymodbus, rosbags and xacrodoc from PyPI.
   - pip:
-      - .[modbus,xacro]
+      - .[modbus,ros,xacro]

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from ._estop.cell.separation import Minimum as Minimum
     from ._estop.cell.separation import Protective as Protective
     from ._estop.checks import Check as Check
+    from ._estop.doubts.doubt import Doubt as Doubt
     from ._estop.motion.trajectory import Trajectory as Trajectory
+    from ._estop.motion.trajectory_file import TrajectoryFile as TrajectoryFile
     from ._estop.report.page import write_estop_report as write_estop_report
     from ._estop.search.findings import Finding as Finding
     from ._estop.search.findings import Odds as Odds

@@ -11,6 +11,7 @@ from .._common.errors import FieldError, InputError
 from .._model.model import robot_of
 from .._scenario.reader import naming_file
 from .._scenario.scenario import Scenario
+from .arguments import model_options
 from .output import Exit, print_json, print_table
 
 WORDS = {True: "yes", False: "no", None: "inconclusive"}
@@ -18,7 +19,7 @@ WORDS = {True: "yes", False: "no", None: "inconclusive"}
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Print the verdicts. Whatever they are, the command is done."""
-    scenario = Scenario.load(arguments.scenario, package_path=arguments.package_path)
+    scenario = Scenario.load(arguments.scenario, **model_options(arguments))
     robot_of(scenario.model).issue_warnings()
     names = None if arguments.regimes is None else [name.strip() for name in arguments.regimes.split(",")]
     with naming_file(scenario):

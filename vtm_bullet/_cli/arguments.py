@@ -61,7 +61,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add("--step", metavar="TIME", help="in place of the file's, such as 0.5ms")
     add("--until-rest", action="store_true", help="end early, once nothing moves and no command is to come")
     add("--compare", choices=("naive",), help="also run the naive rule, which only zeroes the locked speed")
-    _package_path(parser)
+    _model_options(parser)
 
     add = parser.add_argument_group("output").add_argument
     add("--out", metavar="DIR", type=Path, help="write trajectory.csv, events.json and figure.png here")
@@ -94,7 +94,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _check(parser: argparse.ArgumentParser) -> None:
     about = "a URDF, xacro, scenario, study or rig file, or a bundled model's or example's name"
     parser.add_argument("file", metavar="FILE", help=about)
-    _package_path(parser)
+    _model_options(parser)
     _json(parser)
 
 
@@ -127,6 +127,11 @@ def _estop(parser: argparse.ArgumentParser) -> None:
         default=[],
         help='write this row, or "worst", as the scenario ID.yaml, in DIR or else here; may be repeated',
     )
+    parser.add_argument(
+        "--strict",
+        action="store_true",
+        help="exit with 1 if the verdict is inconclusive, as with strict: true",
+    )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the study's search on this Dask cluster")
     parser.add_argument(
         "--checkpoint",
@@ -134,7 +139,7 @@ def _estop(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="keep the search's finished chunks here, and resume from them; with --out, DIR/checkpoint",
     )
-    _package_path(parser)
+    _model_options(parser)
     _json(parser)
 
 
@@ -160,6 +165,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         default=[],
         help='the column for time, signal or a joint, such as "joint1=A1 [deg]"; may be repeated',
     )
+    parser.add_argument("--topic", help="the topic to read, where a log has several")
     parser.add_argument(
         "--load",
         metavar="[LOG=]SHARE",
@@ -170,14 +176,14 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="DIR", type=Path, help="write fitted.yaml, fit.json and fit.png here"
     )
-    _package_path(parser)
+    _model_options(parser)
     _json(parser)
 
 
 def _analyze(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", metavar="SCENARIO", help="a scenario file, or a bundled example's name")
     parser.add_argument("--regimes", metavar="A,B", help="the regimes to switch among (default: all)")
-    _package_path(parser)
+    _model_options(parser)
     _json(parser)
 
 
@@ -272,8 +278,8 @@ def _json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
-def _package_path(parser: argparse.ArgumentParser) -> None:
-    """Add `--package-path`, which gathers folders that exist into `arguments.package_path`."""
+def _model_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how to read a robot, which `model_options` returns."""
     parser.add_argument(
         "--package-path",
         metavar="DIR",
@@ -281,6 +287,28 @@ def _package_path(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a folder in which to look for package:// files; may be repeated",
     )
+    parser.add_argument(
+        "--xacro-arg",
+        metavar="NAME=VALUE",
+        dest="xacro_args",
+        action=_AddArgument,
+        default={},
+        help="an argument of a xacro file, such as ur_type=ur10e; may be repeated",
+    )
+
+
+def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords that every reader of a robot, a scenario or a study takes."""
+    return {"package_path": arguments.package_path, "xacro_args": arguments.xacro_args}
+
+
+class _AddArgument(argparse.Action):
+    def __call__(self, _: Any, arguments: argparse.Namespace, pair: Any, option: str | None = None) -> None:
+        given = getattr(arguments, self.dest)
+        match = re.fullmatch(r"([^:=\s]+):?=(.*)", pair)  # ROS writes NAME:=VALUE.
+        if not match or match[1] in given:
+            raise InputError(f'{option} is "{pair}". Give NAME=VALUE, once for each name.')
+        setattr(arguments, self.dest, {**given, match[1]: match[2]})
 
 
 class _AddFolder(argparse.Action):

@@ -6,7 +6,7 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from .._model.urdf.reader import bundled_models, read_urdf
 from .._scenario.bundled import examples, is_robot
 from .._scenario.scenario import Scenario, equipped_robot
 from . import check_text
+from .arguments import model_options
 from .output import Exit, print_json, print_warning
 
 
@@ -38,7 +39,7 @@ def run(arguments: argparse.Namespace) -> Exit:
     """Read the file and report on it. Warnings do not change the exit status."""
     kind = _kind(arguments.file)
     check = {"robot": _robot, "scenario": _scenario, "study": _study, "rig": _rig}[kind]
-    facts, show, warnings = check(arguments.file, arguments.package_path)
+    facts, show, warnings = check(arguments.file, model_options(arguments))
     if arguments.json:
         print_json({"kind": kind, **facts, "warnings": warnings})
     else:
@@ -61,15 +62,15 @@ def _kind(source: str) -> str:
     raise InputError(f'"{source}" is neither a file nor a bundled name. {choices(source, names, most=30)}')
 
 
-def _robot(source: str, package_path: Sequence[str]) -> Inspection:
-    robot = read_urdf(source, package_path=package_path)
+def _robot(source: str, options: Mapping[str, Any]) -> Inspection:
+    robot = read_urdf(source, **options)
     singular = [f"{robot.source}: {each}" for each in _singular(robot, generic_pose(robot))]
     warnings = [*robot.warnings, *singular, *_pybullet_warnings(robot)]
     return Inspection(_robot_facts(robot), lambda: check_text.print_robot(robot, robot), warnings)
 
 
-def _scenario(source: str, package_path: Sequence[str]) -> Inspection:
-    scenario = Scenario.load(source, package_path=package_path)
+def _scenario(source: str, options: Mapping[str, Any]) -> Inspection:
+    scenario = Scenario.load(source, **options)
     own = _motion_warnings(scenario, scenario.switches)
     if late := [command for command in scenario.commands if command.at > scenario.duration]:
         missed = f'"{late[0].switch}" is to {late[0].action} at {late[0].at:g} s'
@@ -82,12 +83,12 @@ def _scenario(source: str, package_path: Sequence[str]) -> Inspection:
     return Inspection(facts, lambda: check_text.print_scenario(scenario), warnings)
 
 
-def _study(source: str, package_path: Sequence[str]) -> Inspection:
+def _study(source: str, options: Mapping[str, Any]) -> Inspection:
     from .._estop.notes import notes
     from .._estop.study.arm import StudiedArm
     from .._estop.study.study import Study
 
-    study = Study.load(source, package_path=package_path)
+    study = Study.load(source, **options)
     arm = StudiedArm(study)
     own = _motion_warnings(arm.at_rest, arm.brakes)
     own += [note for note in notes(arm) if note not in study.model.warnings]
@@ -95,11 +96,13 @@ def _study(source: str, package_path: Sequence[str]) -> Inspection:
     return Inspection(_loaded_facts(arm.at_rest), lambda: check_text.print_study(arm), warnings)
 
 
-def _rig(source: str, package_path: Sequence[str]) -> Inspection:
+def _rig(source: str, options: Mapping[str, Any]) -> Inspection:
     from .._rig.rig_file import read_rig
 
-    if package_path:
-        raise InputError(f"{source} is a rig file, which names no robot. Leave out --package-path.")
+    if any(options.values()):
+        raise InputError(
+            f"{source} is a rig file, which names no robot. Leave out --package-path and --xacro-arg."
+        )
     rig, warnings = read_rig(source), []
     if rig.modbus and rig.modbus.watchdog == "none":
         warnings.append(f"{source}: with no watchdog, the brakes stay released if this computer stops.")

@@ -18,6 +18,7 @@ from .._estop.study.study import Study
 from .._estop.study.template import template
 from .._estop.validation import Validation, validating
 from .._model.model import Model, robot_of
+from .arguments import model_options
 from .output import Exit, print_json, print_table, print_warning
 
 
@@ -27,7 +28,9 @@ def run(arguments: argparse.Namespace) -> Exit:
         return _init(arguments)
     if arguments.study is None:
         raise InputError("Name a study, such as arm_stopping_table, or start one with --init ROBOT.urdf.")
-    study, checkpoint = Study.load(arguments.study, package_path=arguments.package_path), arguments.checkpoint
+    study, checkpoint = Study.load(arguments.study, **model_options(arguments)), arguments.checkpoint
+    if arguments.strict:
+        study = study.with_values({"strict": True})
     if checkpoint is None and arguments.out and study.search:
         checkpoint = arguments.out / "checkpoint"
     # An id holds a joint's name, and that may hold a slash.
@@ -71,12 +74,12 @@ def run(arguments: argparse.Namespace) -> Exit:
 
 
 def _init(arguments: argparse.Namespace) -> Exit:
-    if arguments.out or arguments.export or arguments.scheduler or arguments.checkpoint:
+    if arguments.out or arguments.export or arguments.scheduler or arguments.checkpoint or arguments.strict:
         raise InputError("--init only writes a study. Name its file in place of --out and the like.")
     file = Path(arguments.study or "study.yaml")
     if file.exists():
         raise InputError(f"{file} exists already. Name another: vtm-bullet estop --init ROBOT NEW.yaml")
-    model = Model.from_urdf(arguments.init, package_path=arguments.package_path)
+    model = Model.from_urdf(arguments.init, **model_options(arguments))
     if not model.joints:
         raise InputError(f"{model.source} has no movable joint, so there is nothing to stop.")
     write_text(file, template(robot_of(model), file))

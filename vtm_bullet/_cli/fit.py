@@ -16,10 +16,11 @@ from .._estop.report.summary import fit_summary
 from .._estop.report.words import SHOWN, travel_unit
 from .._estop.study.study import Study
 from .._formats.units import FRACTION, quantity
+from .arguments import model_options
 from .output import Exit, print_json, print_table, print_warning
 
 # The option behind each argument of `fit`, for its errors.
-OPTIONS = {"columns": "--column", "load": "--load"}
+OPTIONS = {"columns": "--column", "load": "--load", "topic": "--topic"}
 MEANINGS = {
     "tied": "the logs fix it only together with the inputs named. The fitted value is written, as assumed. "
     "If an inertia is known, mark it under `sources` and fit again.",
@@ -30,7 +31,7 @@ MEANINGS = {
 
 def run(arguments: argparse.Namespace) -> Exit:
     """Fit, judge, and write the study."""
-    study = Study.load(arguments.study, package_path=arguments.package_path)
+    study = Study.load(arguments.study, **model_options(arguments))
     if arguments.out:
         from .._estop.report.fit import FIGURES, PICTURE, STUDY, write_fit  # matplotlib is slow to import.
 
@@ -41,7 +42,15 @@ def run(arguments: argparse.Namespace) -> Exit:
         require_writable(arguments.out, STUDY, FIGURES, PICTURE)
     try:
         columns, load = _pairs(arguments.column), _loads(arguments)
-        result = fit(study, arguments.logs, check=arguments.check, columns=columns, load=load, progress=True)
+        result = fit(
+            study,
+            arguments.logs,
+            check=arguments.check,
+            columns=columns,
+            load=load,
+            topic=arguments.topic,
+            progress=True,
+        )
     except FieldError as error:
         if not error.path or error.path[0] not in OPTIONS:
             raise

@@ -23,6 +23,7 @@ from .._scenario.result import Event, Result
 from .._scenario.result_file import ANIMATION, EVENTS, FIGURE, LINK_LOG, TRAJECTORY
 from .._scenario.scenario import Scenario, tool_link
 from .._simulate.run import run_scenario
+from .arguments import model_options
 from .output import Exit, print_json, print_table
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def _gif(arguments: argparse.Namespace, folder: Path | None) -> Path | None:
 
 
 def _scenario(arguments: argparse.Namespace) -> Scenario:
-    scenario = read_scenario(arguments.scenario, package_path=arguments.package_path)
+    scenario = read_scenario(arguments.scenario, **model_options(arguments))
     changes: dict[str, Any] = {}
     for key in ("duration", "step"):
         try:

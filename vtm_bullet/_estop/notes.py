@@ -10,6 +10,7 @@ import numpy as np
 from .._model.model import robot_of
 from .._physics.joint_laws import LAW_PARAMETERS
 from .._simulate.run import simulate
+from .motion.trajectory import origin_of
 from .search.batches import sweepable
 from .search.space import Space
 from .search.variables import searched_categories
@@ -175,7 +176,7 @@ def _about_program(arm: StudiedArm) -> list[str]:
     trajectory = study.program.trajectory
     _, v, _ = trajectory.at(trajectory.times)
     speeds = dict(zip(study.model.joints, np.abs(v).T, strict=True))
-    found = []
+    found = list(origin_of(trajectory).notes)
     if fast := [name for name in arm.driven if speeds[name].max() > SPEED_SLACK * arm.axes[name].speed]:
         found.append(
             f"The program exceeds the speed of {', '.join(fast)}. Check its units, and smooth any noise."

@@ -15,6 +15,8 @@ from .._model.singular import generic_pose, singular_joints
 from .._scenario.scenario import Scenario
 from .cell.separation import Distances, distances
 from .checks import Check, Rerun, reruns, row_checks, separation_check, step_check
+from .doubts.doubt import Doubt
+from .doubts.gather import about_doubts, doubts, still_open
 from .notes import about_flagged, about_search, about_table, notes
 from .search.checkpoint import Checkpoint
 from .search.findings import Finding, search, with_search, worst_rows
@@ -24,7 +26,7 @@ from .stops.rows import Row, run_stops, severity, stop_of
 from .stops.stop import scenario_of
 from .stops.table import by_direction, table_stops
 from .study.arm import StudiedArm
-from .study.inputs import hashes
+from .study.hashes import hashes
 from .study.keys import locating
 from .study.study import Study
 
@@ -41,6 +43,7 @@ class Evidence:
     judged: Sequence[Row]  # those that count for the verdict
     other_direction: Sequence[Row]  # of the table's stops
     reruns: Sequence[Rerun]
+    accepted: Sequence[Doubt]  # those that the study closes
     hashes: Mapping[str, str]
 
 
@@ -56,6 +59,7 @@ class Validation:
         checks: That every stop ends, each limit, and the rerun with a finer step.
         separation: The separation distances of each category, if the study asks for them.
         notes: What a reader must know before trusting the figures.
+        doubts: The reasons not to trust them that the study does not accept. Each message is a note too.
     """
 
     study: Study
@@ -65,15 +69,24 @@ class Validation:
     checks: Sequence[Check]
     separation: Sequence[Distances]
     notes: Sequence[str]
+    doubts: Sequence[Doubt]
     _evidence: Evidence
 
     def __repr__(self) -> str:
-        return f"<Validation: {'passed' if self.passed else 'failed'}, {len(shown_rows(self))} rows>"
+        state = {"pass": "passed", "fail": "failed"}.get(self.verdict, self.verdict)
+        return f"<Validation: {state}, {len(shown_rows(self))} rows>"
 
     @property
     def passed(self) -> bool:
-        """Whether every check is met."""
-        return all(check.passed for check in self.checks)
+        """Whether every check is met; and, in a strict study, no doubt is open."""
+        return self.verdict == "pass" or (self.verdict == "inconclusive" and not self.study.strict)
+
+    @property
+    def verdict(self) -> str:
+        """One of "pass", "fail" and "inconclusive": every check is met, but a doubt is open."""
+        if not all(check.passed for check in self.checks):
+            return "fail"
+        return "inconclusive" if self.doubts else "pass"
 
     @property
     def worst(self) -> Row:
@@ -96,7 +109,7 @@ class Validation:
         scenario = scenario_of(arm, replace(stop_of(row), id=row.id, changes={}))
         if row.rest_time is None:
             return scenario
-        closed = arm.study.reaction_time + stop_of(row).ramp + arm.closing_time
+        closed = arm.study.reaction_time + stop_of(row).lead + stop_of(row).ramp + arm.closing_time
         return replace(scenario, duration=round(max(row.rest_time, closed) + AFTERWARDS, 2))
 
 
@@ -162,6 +175,8 @@ def validating(
         checks.append(separation_check(study.limits.separation, separation))
     again = reruns(study, rows, checks)
     by_id = {row.id: row for row in (*stops, *program, *worst_rows(found), *others)}
+    doubted = doubts(arm)
+    accepted = [each for each in doubted if each.kind in study.accept]
     yield Validation(
         study=study,
         stops=tuple(stops),
@@ -170,12 +185,14 @@ def validating(
         checks=(*checks, step_check(again)),
         separation=tuple(separation),
         notes=(
+            *about_doubts(study, doubted),
             *notes(arm),
             *about_table(arm, stops),
             *about_flagged(arm, rows),
             *(about_search(space, found) if space else ()),
         ),
-        _evidence=Evidence(arm, by_id, _judged(study, by_id.values()), others, again, digests),
+        doubts=tuple(still_open(study, doubted)),
+        _evidence=Evidence(arm, by_id, _judged(study, by_id.values()), others, again, accepted, digests),
     )
     if saved:
         saved.clear()

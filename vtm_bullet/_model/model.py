@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -43,12 +43,19 @@ class Model:
         values.store(self, _robot=robot)
 
     @classmethod
-    def from_urdf(cls, source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Model:
+    def from_urdf(
+        cls,
+        source: PathLike,
+        *,
+        package_path: Sequence[PathLike] = (),
+        xacro_args: Mapping[str, object] | None = None,
+    ) -> Model:
         """Read a URDF or xacro file, or a bundled model by its name.
 
-        `package_path` lists folders in which to look for `package://` files.
+        `package_path` lists folders in which to look for `package://` files, and `xacro_args` gives a xacro
+        file's arguments by name.
         """
-        return model_of(read_urdf(source, package_path=package_path))
+        return model_of(read_urdf(source, package_path=package_path, xacro_args=xacro_args))
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {len(self.joints)} joints, {self.mass:g} kg>"

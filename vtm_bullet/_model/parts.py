@@ -59,6 +59,7 @@ class Joint:
     upper: float = math.inf
     effort: float = math.inf
     speed: float = math.inf
+    deceleration: float = math.inf
     damping: float = 0.0
     friction: float = 0.0
     rotor_inertia: float = 0.0

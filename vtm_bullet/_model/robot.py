@@ -56,6 +56,7 @@ class Robot:
     warnings: tuple[str, ...] = field(default=(), compare=False)
     defects: tuple[str, ...] = field(default=(), compare=False)  # the warnings that forbid a run
     package_path: tuple[Path, ...] = field(default=(), compare=False)
+    xacro_args: tuple[tuple[str, str], ...] = field(default=(), compare=False)
     lost_collision_meshes: tuple[str, ...] = field(default=(), compare=False)  # the warnings that say so
 
     @cached_property

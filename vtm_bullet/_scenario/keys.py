@@ -9,7 +9,7 @@ from .._model.commands import Command
 from .._model.drives import TorqueTable, Track
 from .._model.equipment import joint_settings
 from .drive_tables import drive_table
-from .model_reference import MODEL, PACKAGE_PATH
+from .model_reference import MODEL, MODEL_KEYS
 from .scenario import Scenario
 
 # The keys under a joint, and the arguments of `Scenario` that hold them by joint name. Drives aside.
@@ -46,11 +46,11 @@ SCHEMA = section(
     others={
         "version": Version(),
         "model": MODEL,
-        "package_path": PACKAGE_PATH,
+        **MODEL_KEYS,
         "joints": Named("By joint name.", JOINT),
         "commands": ListOf("Those at one instant act in the order listed.", COMMAND),
         **dict.fromkeys(joint_settings()),  # They stand under the joints.
     },
-    order="version description model package_path duration step gravity ground base payload tool tool_point "
+    order="version description model package_path xacro_args duration step gravity ground base payload tool tool_point "
     "joints switches commands plane actuated",
 )

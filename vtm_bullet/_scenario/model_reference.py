@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .._common.errors import InputError, choices
 from .._common.files import PathLike, folders
-from .._formats.fields import FilePath, ListOf, Text, read_at_joint
+from .._common.values import by_name
+from .._formats.fields import FilePath, ListOf, Named, Text, read_at_joint
 from .._formats.node import Node
 from .._formats.units import quoted
 from .._model.model import Model, robot_of
@@ -17,10 +18,15 @@ from .._model.urdf.reader import bundled_models
 
 MODEL = Text("A bundled model's name, or the path of a URDF or xacro file, relative to this file.")
 PACKAGE_PATH = ListOf("Folders in which to look for package:// files, relative to this file.", FilePath(""))
+XACRO_ARGS = Named("The arguments of a xacro file, by name.", Text(""))
+# Beside `model`, these say how to read it.
+MODEL_KEYS = {"package_path": PACKAGE_PATH, "xacro_args": XACRO_ARGS}
 
 
-def read_model(root: Node, package_path: Sequence[PathLike]) -> Model:
-    """Read the robot that the keys `model` and `package_path` name, whatever the working folder."""
+def read_model(
+    root: Node, package_path: Sequence[PathLike], xacro_args: Mapping[str, object] | None = None
+) -> Model:
+    """Read the robot that `model` and the `MODEL_KEYS` name, whatever the working folder."""
     node = root.at("model")
     name, path, bundled = MODEL.read(node), FilePath("").read(node), bundled_models()
     if not os.path.isfile(path):
@@ -34,8 +40,9 @@ def read_model(root: Node, package_path: Sequence[PathLike]) -> Model:
     for k, folder in enumerate(own):
         if not os.path.isdir(folder):
             raise listed.at(k).error(f"leads to {folder}, which is not a folder. Check the path.")
+    arguments = XACRO_ARGS.read(root.at("xacro_args")) | by_name(xacro_args or {}, "xacro_args")
     with node.opening():
-        return Model.from_urdf(path, package_path=[*given, *own])
+        return Model.from_urdf(path, package_path=[*given, *own], xacro_args=arguments)
 
 
 def for_joint(content: Any, model: Model, joint: str, named_at: Node) -> Any:
@@ -52,9 +59,9 @@ def model_keys(model: Model, file: Path) -> dict[str, Any]:
     """Return the keys by which `file` names `model`, after checking that they lead to this very model."""
     if model.source is None:
         raise InputError(f"{file} cannot be written: {model.name} has no file. Read it from a URDF.")
-    searched = robot_of(model).package_path
+    searched, arguments = robot_of(model).package_path, dict(robot_of(model).xacro_args)
     try:
-        same = Model.from_urdf(model.source, package_path=searched) == model
+        same = Model.from_urdf(model.source, package_path=searched, xacro_args=arguments) == model
     except InputError as error:
         raise InputError(
             f"{file} cannot be written, since its model can no longer be read: {error}"
@@ -68,8 +75,8 @@ def model_keys(model: Model, file: Path) -> dict[str, Any]:
     bundled = bundled_models().get(name)
     if bundled and bundled.samefile(model.source) and not os.path.isfile(file.parent / name):
         return {"model": name}
-    keys: dict[str, Any] = {"model": seen_from(file, model.source)}
-    return keys | {"package_path": [seen_from(file, each) for each in searched]} if searched else keys
+    keys = {"package_path": [seen_from(file, each) for each in searched], "xacro_args": arguments}
+    return {"model": seen_from(file, model.source)} | {key: each for key, each in keys.items() if each}
 
 
 def seen_from(file: Path, target: Path) -> str:

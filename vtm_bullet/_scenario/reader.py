@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,16 +21,19 @@ from .._model.switches import SWITCHES, Switch
 from .bundled import locate
 from .drive_tables import read_drive
 from .keys import JOINT_SETTINGS, SCHEMA
-from .model_reference import for_joint, read_model
+from .model_reference import MODEL_KEYS, for_joint, read_model
 from .scenario import Scenario, ScenarioRefused
 
 
-def read_scenario(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Scenario:
+def read_scenario(
+    source: PathLike, *, package_path: Sequence[PathLike] = (), xacro_args: Mapping[str, object] | None = None
+) -> Scenario:
     """Read a scenario file, or a bundled example by its name."""
     path = locate(source, "scenario")
     content, root = read_file(path, SCHEMA)
-    model = read_model(root, package_path)
-    content.pop("package_path", None)
+    model = read_model(root, package_path, xacro_args)
+    for key in MODEL_KEYS:
+        content.pop(key, None)
     switches = {
         name: _switch(kind, given, root.at("switches", name), model)
         for name, (kind, given) in content.get("switches", {}).items()

@@ -125,11 +125,17 @@ class Scenario(Equipment):
         self._check_analysis()
 
     @classmethod
-    def load(cls, source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Scenario:
-        """Read a scenario file, or a bundled example by its name. `package_path` is as in `Model.from_urdf`."""
+    def load(
+        cls,
+        source: PathLike,
+        *,
+        package_path: Sequence[PathLike] = (),
+        xacro_args: Mapping[str, object] | None = None,
+    ) -> Scenario:
+        """Read a scenario file, or a bundled example by its name. The options are as in `Model.from_urdf`."""
         from .reader import read_scenario
 
-        return read_scenario(source, package_path=package_path)
+        return read_scenario(source, package_path=package_path, xacro_args=xacro_args)
 
     def save(self, path: PathLike) -> None:
         """Write a scenario file that `load` reads back."""

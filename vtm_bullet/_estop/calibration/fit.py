@@ -64,6 +64,7 @@ def fit(
     check: Logs | None = None,
     columns: Mapping[str, str] | None = None,
     load: float | Mapping[PathLike, float] = 1.0,
+    topic: str | None = None,
     progress: bool = False,
 ) -> Fit:
     """Fit the reaction time and each brake's torque, delay and rise to recorded category-0 stops.
@@ -74,6 +75,7 @@ def fit(
         check: Logs on which the fit is only judged. By default a third of the stops in `logs` is set aside.
         columns: The column for "time", "signal" or a joint, with any unit: {"joint1": "A1 [deg]"}.
         load: The share of the study's payload that was carried: in all logs, or by log, where the rest have 1.
+        topic: The topic to read, where a log has several.
         progress: Show the steps on standard error if the fit takes over a second.
     """
     if not isinstance(study, Study | str | os.PathLike):
@@ -84,7 +86,7 @@ def fit(
     if not fitted:
         raise FieldError(("logs",), "is empty. Give at least one log.")
     shares, titles = _loads(load, study, [*fitted, *checked]), checked_columns(columns, arm)
-    found = {path: find_stops(read_log(path, study, titles)) for path in shares}
+    found = {path: find_stops(read_log(path, study, titles, topic)) for path in shares}
     loads = {stop: shares[path] for path, stops in found.items() for stop in stops}
     _check_stops(list(loads))
     unused = held_out(list(loads)) if check is None else [stop for path in checked for stop in found[path]]

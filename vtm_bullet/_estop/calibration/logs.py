@@ -66,7 +66,7 @@ def checked_columns(given: Mapping[str, str] | None, arm: StudiedArm) -> dict[st
     return columns
 
 
-def read_log(source: PathLike, study: StudyKeys, columns: Mapping[str, str]) -> Log:
+def read_log(source: PathLike, study: StudyKeys, columns: Mapping[str, str], topic: str | None = None) -> Log:
     """Read a log of any known layout, or the bundled one. `columns` names a column for "time", "signal" or a joint."""
     bundled = source == EXAMPLE and not Path(source).is_file()
     table, arm = read_table(FOLDER / f"{EXAMPLE}.csv" if bundled else Path(source)), StudiedArm(study)

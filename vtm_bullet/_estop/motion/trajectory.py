@@ -1,8 +1,7 @@
-"""A program's joint trajectory, read from CSV."""
+"""A program's joint trajectory: its rows, and the motion between them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from ..._common.errors import choices
-from ..._common.files import PathLike
 from ..._common.values import Array
-from ..._formats.table_file import read_table
-from ..._formats.units import ANGLE, TIME, at_joint
-from ..._model.robot import Robot
-from ..._model.start import SLACK
+from .trajectory_file import TrajectoryFile
 
-MIN_ROWS = 4
+
+@dataclass(frozen=True)
+class Origin:
+    """How a trajectory was read."""
+
+    named: TrajectoryFile
+    files: tuple[Path, ...]  # all that were read
+    notes: tuple[str, ...]  # what was left out or changed
+    conditions: tuple[object, ...]  # what of the robot the reading depends on
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,14 @@ class Trajectory:
         source: The file that it was read from.
         times: (N,) [s], from 0.
         positions: (N, n) [rad, or m].
+        velocities: (N, n) as logged, and NaN for a joint that has none; None if the file has none.
     """
 
     source: Path
     times: Array
     positions: Array
-    _conditions: tuple[object, ...]
+    velocities: Array | None
+    _origin: Origin
 
     def at(self, time: Array) -> tuple[Array, Array, Array]:
         """Return position, velocity and acceleration (..., n) at the times (...)."""
@@ -53,40 +57,11 @@ class Trajectory:
         return spline
 
 
-def is_read_for(trajectory: Trajectory, robot: Robot, needed: Sequence[str]) -> bool:
-    """Return whether reading its file for this robot would give the same trajectory."""
-    return trajectory._conditions == _conditions(robot, needed)  # noqa: SLF001
+def origin_of(trajectory: Trajectory) -> Origin:
+    """Return how a trajectory was read."""
+    return trajectory._origin  # noqa: SLF001
 
 
-def _conditions(robot: Robot, needed: Sequence[str]) -> tuple[object, ...]:
-    return robot.joint_names, robot.limits.tolist(), tuple(needed)
-
-
-def read_trajectory(path: PathLike, robot: Robot, needed: Sequence[str]) -> Trajectory:
-    """Read a time column and a column of positions for each joint; only the `needed` ones must be there."""
-    table = read_table(path)
-    times = table.numbers(table.column("time", "t", "timestamp"), TIME)
-    if len(times) < MIN_ROWS:
-        raise table.error(None, f"the trajectory has {len(times)} rows. Give at least {MIN_ROWS}.")
-    if (wrong := np.flatnonzero(np.diff(times) <= 0)).size:
-        k = int(wrong[0]) + 1
-        raise table.error(k, f"the time {times[k]:g} s follows {times[k - 1]:g} s. Give rising times.")
-    positions = np.tile(np.clip(0.0, *robot.limits.T), (len(times), 1))
-    for j, joint in enumerate(robot.movable):
-        if (column := table.find(joint.name)) is None:
-            if joint.name in needed:
-                found = choices(joint.name, (each.name for each in table.columns))
-                raise table.error(None, f'the header has no column for the joint "{joint.name}". {found}')
-            continue
-        dimension = at_joint(ANGLE, prismatic=joint.kind == "prismatic")
-        q = positions[:, j] = table.numbers(column, dimension)
-        if (wrong := np.flatnonzero((q < joint.lower - SLACK) | (q > joint.upper + SLACK))).size:
-            problem = (
-                f"{joint.name} is at {q[wrong[0]]:g} {dimension.si}, beyond its limits of {joint.lower:g} to "
-                f'{joint.upper:g}. If the column is in another unit, name it: "{joint.name} [deg]".'
-            )
-            raise table.error(int(wrong[0]), problem)
-        if joint.name not in needed and not joint.mimic and (wrong := np.flatnonzero(q != q[0])).size:
-            problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."
-            raise table.error(int(wrong[0]), problem)
-    return Trajectory(Path(path).absolute(), times - times[0], positions, _conditions(robot, needed))
+def trajectory_of(times: Array, positions: Array, velocities: Array | None, origin: Origin) -> Trajectory:
+    """Return the trajectory through a file's rows."""
+    return Trajectory(origin.named.file, times, positions, velocities, origin)

@@ -42,6 +42,10 @@ def summary(validation: Validation) -> dict[str, Any]:
     return {
         "version": 1,
         "passed": validation.passed,
+        "verdict": validation.verdict,
+        "strict": study.strict,
+        "doubts": [asdict(each) for each in validation.doubts],
+        "accepted": [asdict(each) | {"reason": study.accept[each.kind]} for each in evidence.accepted],
         "ideal_locks": bool(evidence.arm.ideal_locks),
         "tool": evidence.arm.tool,
         "worst": validation.worst.id,

@@ -156,7 +156,7 @@ class Trials:
 
     def _measure(self, batch: Batch, q: Array, v: Array, ran: Stops, time: Array, travel: Array) -> Array:
         """Return the figures (N, F) of stops that start at `q`, `v`, and whose tool goes `travel` in `time`."""
-        study = self.study
+        study, time = self.study, time + batch.arm.settling_time(self.category, v)
         end = np.where(np.isnan(ran.position), q, ran.position)
         room = np.where(end > q, *self.arm.robot.limits.T[::-1]) - q
         taken = np.divide(end - q, room, out=np.zeros_like(q), where=room != 0)

@@ -18,8 +18,8 @@ from ..study.sections import PARAMETERS, Amount, Spread
 
 AXES = ("x", "y", "z")
 VECTORS = ("gravity", "tool_point", "payload.center")
-SCALARS = ("payload", "reaction_time", "joints")
-DRIVEN_ONLY = (".drive_torque", ".deceleration")
+SCALARS = ("payload", "reaction_time", "ramp_time", "settling_time", "joints")
+DRIVEN_ONLY = (".drive_torque", ".deceleration", "ramp_time")
 EVERY = Spread(range=("-100 %", "100 %"))
 
 

@@ -1,10 +1,15 @@
-"""The driven stop of categories 1 and 2: the steepest even ramp along the path that every drive can hold."""
+"""The driven stop of categories 1 and 2: an even ramp along the path.
+
+It is the steepest that keeps to each drive's torque, deceleration and ramp time. A program that comes to rest
+sooner by itself is left to do so.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +23,22 @@ SHORTEST = 1e-3  # s
 GROWTH = 1.4
 SAMPLES = 49
 BATCH = 256
+# A program whose speed dips to this share of what it was is at rest.
+AT_REST = 0.005
 
 
 def with_ramps(arm: StudiedArm, stops: Sequence[StopCase]) -> list[StopCase]:
-    """Return the stops, those of categories 1 and 2 with their `ramp`."""
-    ramps: dict[tuple[Steady | Along, float], float] = {}
+    """Return the stops, those of categories 1 and 2 with their `ramp` and `lead`."""
+    found: dict[tuple[Steady | Along, float], dict[str, Any]] = {}
     for load in {stop.load for stop in stops}:
         motions = list(dict.fromkeys(stop.motion for stop in stops if stop.category and stop.load == load))
         for start in range(0, len(motions), BATCH):
             batch = motions[start : start + BATCH]
-            found = _shortest(arm, load, batch).tolist()
-            ramps.update({(motion, load): ramp for motion, ramp in zip(batch, found, strict=True)})
-    return [replace(stop, ramp=ramps[stop.motion, stop.load]) if stop.category else stop for stop in stops]
+            ramps = _shortest(arm, load, batch, np.array([_ramp_time(arm, each) for each in batch]))
+            leads, ramps = _or_own_rest(arm, load, batch, ramps)
+            for motion, lead, ramp in zip(batch, leads.tolist(), ramps.tolist(), strict=True):
+                found[motion, load] = {"lead": lead, "ramp": ramp}
+    return [replace(stop, **found[stop.motion, stop.load]) if stop.category else stop for stop in stops]
 
 
 def weakest_drive(arm: StudiedArm, stop: StopCase) -> str:
@@ -48,22 +57,74 @@ def _trials(arm: StudiedArm) -> Array:
     return np.geomspace(SHORTEST, longest, math.ceil(math.log(longest / SHORTEST, GROWTH)) + 1)
 
 
-def _shortest(arm: StudiedArm, load: float, motions: Sequence[Steady | Along]) -> Array:
-    """Return each motion's shortest ramp (N,) [s], infinite where none fits the study's duration."""
+def _ramp_time(arm: StudiedArm, motion: Steady | Along) -> float:
+    """Return the longest ramp time [s] among the joints that move during it."""
+    times = np.array([arm.axes[name].ramp_time or 0.0 for name in arm.driven])
+    if not times.any():
+        return 0.0
+    # A ramp of length T covers T / 2 of the program.
+    v = motion.at(arm.study.reaction_time + np.linspace(0, times.max() / 2, SAMPLES))[1]
+    return float(times.max(where=v[:, arm.columns].any(axis=0), initial=0.0))
+
+
+def _or_own_rest(
+    arm: StudiedArm, load: float, motions: Sequence[Steady | Along], ramps: Array
+) -> tuple[Array, Array]:
+    """Return leads and ramps (N,) [s]: 0 and `ramps`, or those of the program's next rest where that is sooner."""
+    leads, ramps, longest = np.zeros(len(motions)), ramps.copy(), longest_ramp(arm)
+    resting: dict[int, tuple[float, Along]] = {}
+    for k, motion in enumerate(motions):
+        if not isinstance(motion, Along) or ramps[k] <= SHORTEST:
+            continue
+        lead = _next_rest(arm, motion, min(ramps[k], longest))
+        # Where no ramp is possible, the program itself may be beyond the drives.
+        if lead is not None and (ramps[k] < math.inf or _can_follow(arm, load, motion, lead)):
+            resting[k] = lead, Along(motion.trajectory, motion.trigger + lead)
+    if resting:
+        # What speed is left at that instant takes a ramp of its own.
+        last = _shortest(arm, load, [motion for _, motion in resting.values()], np.zeros(len(resting)))
+        for (k, (lead, _)), ramp in zip(resting.items(), last, strict=True):
+            if lead + ramp < min(ramps[k], longest):
+                leads[k], ramps[k] = lead, ramp
+    return leads, ramps
+
+
+def _next_rest(arm: StudiedArm, motion: Along, within: float) -> float | None:
+    """Return how long after the drives react all joints of the program stand still [s], if it is `within` that."""
+    times = np.arange(0.0, within + 2 * SHORTEST, SHORTEST)
+    v = motion.at(arm.study.reaction_time + times)[1]
+    speed = np.abs(v[:, arm.columns]).max(axis=1)
+    before, now, after = speed[:-2], speed[1:-1], speed[2:]
+    # A turn lies between two samples, of which the slower is within one step's change of zero.
+    slow = now <= np.maximum(AT_REST * np.maximum.accumulate(before), np.maximum(before, after) - now)
+    rests = np.append(speed[0] == 0, slow & (now <= before) & (now <= after))
+    return float(times[rests.argmax()]) if rests.any() else None
+
+
+def _can_follow(arm: StudiedArm, load: float, motion: Along, lead: float) -> bool:
+    """Return whether the drives have the torque for the program's next `lead` seconds."""
+    q, v, a = motion.at(arm.study.reaction_time + np.linspace(0, lead, 4 * SAMPLES))
+    v, a = (each[:, arm.columns] @ arm.coupling.T for each in (v, a))
+    torque = arm.drive_torque(load, arm.coupled(q), v, a, np.sign(v)) @ arm.coupling
+    return bool((np.abs(torque) <= [arm.axes[name].drive_torque for name in arm.driven]).all())
+
+
+def _shortest(arm: StudiedArm, load: float, motions: Sequence[Steady | Along], least: Array) -> Array:
+    """Return each motion's shortest ramp (N,) [s] from `least` up, infinite where none fits the duration."""
 
     def excess(rate: Array, rows: NDArray[np.int_]) -> Array:
         return _demand(arm, load, [motions[int(k)] for k in rows], 1 / rate) - 1
 
     # A longer ramp is not always easier, since it may reach a heavier pose: take the first that works.
-    trials = _trials(arm)
+    trials = np.maximum(_trials(arm)[:, None], least)
     first, left = np.full(len(motions), -1), np.arange(len(motions))
-    for k, ramp in enumerate(trials):
-        if left.size:
-            works = excess(np.full(left.size, 1 / ramp), left) <= 0
-            first[left[works]], left = k, left[~works]
-    ramps = np.where(first < 0, np.inf, trials[first])
+    for k, ramps in enumerate(trials):
+        if (new := left[ramps[left] > trials[k - 1, left]] if k else left).size:
+            works = new[excess(1 / ramps[new], new) <= 0]
+            first[works], left = k, np.setdiff1d(left, works)
+    ramps = np.where(first < 0, np.inf, trials[first, np.arange(len(motions))])
     if (rows := np.flatnonzero(first > 0)).size:
-        bracket = (1 / trials[first[rows]], 1 / trials[first[rows] - 1])
+        bracket = (1 / ramps[rows], 1 / trials[first[rows] - 1, rows])
         ramps[rows] = 1 / find_root(excess, bracket, args=(rows,), tolerances={"xrtol": 1e-12}).x
     return ramps
 
@@ -98,7 +159,7 @@ def _shares(
     v, braking = slope * rate, slope * slowing[:, None] / ramps[:, None, None]
     flat = (each.reshape(-1, q.shape[-1]) for each in (q, v, bend * rate**2 - braking, np.sign(braking)))
     torque, axes = arm.drive_torque(load, *flat).reshape(q.shape), [arm.axes[name] for name in arm.driven]
-    limits = [axis.drive_torque for axis in axes] + [axis.given.deceleration or math.inf for axis in axes]
+    limits = [axis.drive_torque for axis in axes] + [axis.deceleration for axis in axes]
     return np.asarray(
         np.abs(np.concatenate([torque @ arm.coupling, braking[..., arm.columns]], axis=2)) / limits
     )

@@ -45,8 +45,8 @@ class Row:
         status: "rest"; "moving" if it never ends; "limit" if a joint meets its limit; or "overload" if the
             drives cannot stop along the path.
         angle: For the table: the farthest that the axis gets [rad, or m].
-        time: For the table: until that axis stays at rest [s].
-        rest_time: Until the whole arm stays at rest [s].
+        time: For the table: until that axis stays at rest, with the settling time [s].
+        rest_time: Until the whole arm stays at rest, likewise [s].
         slip: For the table: the farthest that another joint gets [rad, or m].
         slip_joint: That joint.
         tool_travel: The length of the tool point's path [m].
@@ -153,9 +153,13 @@ def _row(arm: StudiedArm, stop: StopCase, ran: Stops, k: int) -> Row:
     if row.status != "rest":
         return row
     travel = dict(zip(ran.joints, ran.joint_travel[k].tolist(), strict=True))
+    own = arm.with_values(stop.changes)
+    # At the signal and at the reaction, since a program may start or end between them.
+    speeds = np.abs(stop.motion.at(np.array([0.0, own.study.reaction_time]))[1]).max(axis=0)
+    settling = float(own.settling_time(stop.category, speeds))
     row = replace(
         row,
-        rest_time=float(ran.stop_time[k]),
+        rest_time=float(ran.stop_time[k]) + settling,
         tool_travel=float(ran.tool_travel[k]),
         joint_travel=travel,
         brake_energy={name: float(ran.absorbed[name][k]) for name in arm.brakes},
@@ -169,7 +173,7 @@ def _row(arm: StudiedArm, stop: StopCase, ran: Stops, k: int) -> Row:
         row,
         angle=travel[stop.joint],
         # A joint that a drive stops has no event, so its own time is only known to a step.
-        time=float(min(ran.joint_stop_time[k, ran.joints.index(stop.joint)], ran.stop_time[k])),
+        time=float(min(ran.joint_stop_time[k, ran.joints.index(stop.joint)], ran.stop_time[k])) + settling,
         slip=max(others.values(), default=0.0),
         slip_joint=max(others, key=others.__getitem__, default=None),
     )

@@ -55,6 +55,7 @@ class StopCase:
         joint: For the table: the axis that moves, in `direction` (1 or -1), at its shares of `speed` and
             `extension`.
         ramp: In categories 1 and 2, how long the drives take to stop [s]; infinite if they cannot.
+        lead: How long they follow the program before that, where it comes to rest sooner by itself [s].
         changes: For a search: the inputs that differ from the study's, by dotted key.
     """
 
@@ -68,6 +69,7 @@ class StopCase:
     extension: float | None = None
     direction: int | None = None
     ramp: float = 0.0
+    lead: float = 0.0
     changes: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -78,13 +80,13 @@ def longest_ramp(arm: StudiedArm) -> float:
 
 
 def ramp_state(
-    arm: StudiedArm, motion: Steady | Along, ramp: float, share: Array
+    arm: StudiedArm, motion: Steady | Along, ramp: float, share: Array, lead: float = 0.0
 ) -> tuple[Array, Array, Array]:
     """Return q(s), dq/ds and d²q/ds² (K, n) at the shares u (K,) of a ramp of length T.
 
-    The path stays the same, and the program's clock s slows evenly:  s = t_r + T (u − u²/2),  ṡ = 1 − u.
+    The path stays the same, and the program's clock s slows evenly:  s = t_r + lead + T (u − u²/2),  ṡ = 1 − u.
     """
-    q, v, a = motion.at(arm.study.reaction_time + ramp * (share - share**2 / 2))
+    q, v, a = motion.at(arm.study.reaction_time + lead + ramp * (share - share**2 / 2))
     return arm.coupled(q), v[:, arm.columns] @ arm.coupling.T, a[:, arm.columns] @ arm.coupling.T
 
 
@@ -94,7 +96,7 @@ def scenario_of(arm: StudiedArm, stop: StopCase) -> Scenario:
     study = arm.study
     ramp = min(stop.ramp, longest_ramp(arm))
     times, q, v = _reference(arm, stop, ramp)
-    braking = study.reaction_time + ramp
+    braking = study.reaction_time + stop.lead + ramp
     power = {0: braking, 1: braking + arm.closing_time, 2: None}[stop.category]
     # A ramp that was found keeps within the drives' limits, and feed-forward alone follows it to rounding
     # error. Feedback would leave a tail of integration error, which is not the arm's.
@@ -143,13 +145,13 @@ def _reference(arm: StudiedArm, stop: StopCase, ramp: float) -> tuple[Array, Arr
         pieces = 1 if isinstance(stop.motion, Steady) else math.ceil(span / KNOT_SPACING)
         return np.linspace(0, 1, pieces + 1 if span else 1)
 
-    reaction = arm.study.reaction_time
+    reaction = arm.study.reaction_time + stop.lead
     times = reaction * shares(reaction)
     q, v, _ = stop.motion.at(times)
     q, v = arm.coupled(q), v[:, arm.columns] @ arm.coupling.T
     if ramp:
         u = shares(ramp)[1:]
-        position, slope, _ = ramp_state(arm, stop.motion, ramp, u)
+        position, slope, _ = ramp_state(arm, stop.motion, ramp, u, stop.lead)
         times = np.append(times, reaction + ramp * u)
         q, v = np.vstack([q, position]), np.vstack([v, slope * (1 - u)[:, None]])
     # A spline may overshoot a limit that its samples only touch.

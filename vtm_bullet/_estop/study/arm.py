@@ -17,7 +17,7 @@ from ..._model.robot import Robot
 from ..._model.switches import Brake, holding_torque
 from ..._physics.joint_laws import LAW_PARAMETERS
 from ..._scenario.scenario import Scenario, equipped_robot, tool_link
-from .keys import StudyKeys, changed
+from .keys import CATEGORIES, StudyKeys, changed
 from .sections import THIRDS, Axis, BrakeData
 
 
@@ -29,19 +29,26 @@ class StudiedAxis:
     prismatic: bool
     speed: float  # 100%; infinite if neither says
     drive_torque: float  # likewise
+    deceleration: float  # likewise
+    ramp_time: float | None  # its own, or else the study's
+    settling_times: tuple[float, ...]  # likewise, by category
     rotor_inertia: float
     brake: Brake | None
     brake_key: str  # the dotted key under which the brake is given
 
     @classmethod
-    def of(cls, joint: Joint, given: Axis) -> StudiedAxis:
+    def of(cls, joint: Joint, study: StudyKeys) -> StudiedAxis:
         """Return the axis of one of the URDF's joints."""
+        given = study.joints.get(joint.name, _PLAIN)
         ratio, data = given.gear_ratio or 1.0, given.brake or given.motor_brake
         return cls(
             given,
             prismatic=joint.kind == "prismatic",
             speed=given.speed or joint.speed or math.inf,
             drive_torque=given.drive_torque or joint.effort or math.inf,
+            deceleration=given.deceleration or joint.deceleration,
+            ramp_time=study.ramp_time if given.ramp_time is None else given.ramp_time,
+            settling_times=tuple(_settling(k, given.settling_time, study.settling_time) for k in CATEGORIES),
             rotor_inertia=given.rotor_inertia or (given.motor_inertia or 0.0) * ratio**2,
             brake=geared(data, joint.name, ratio if given.motor_brake else 1.0) if data else None,
             brake_key=f"joints.{joint.name}.{'motor_brake' if given.motor_brake else 'brake'}",
@@ -68,7 +75,7 @@ class StudiedArm:
 
     def __init__(self, study: StudyKeys, *, step: float | None = None) -> None:
         self.study, joints = study, robot_of(study.model).movable
-        self.axes = {j.name: StudiedAxis.of(j, study.joints.get(j.name, _PLAIN)) for j in joints}
+        self.axes = {j.name: StudiedAxis.of(j, study) for j in joints}
         self.brakes = {name: axis.brake for name, axis in self.axes.items() if axis.brake}
         self.ideal_locks = [name for name, brake in self.brakes.items() if brake.torque is None]
         self.closing_time = max((brake.delay + brake.rise for brake in self.brakes.values()), default=0.0)
@@ -121,6 +128,12 @@ class StudiedArm:
         robot = equipped_robot(self.loaded(load))
         return robot.drive_torque(q, v, a, sliding, gravity=self.study.gravity, base=self.study.base)
 
+    def settling_time(self, category: int, v: Array) -> Array:
+        """Return (...) the longest settling time among the joints that move at the speeds (..., n), or among all."""
+        moving = v[..., self.columns] != 0
+        times = [self.axes[name].settling_times[category] for name in self.driven]
+        return np.asarray(np.where(moving | ~moving.any(axis=-1, keepdims=True), times, 0.0).max(axis=-1))
+
     def holding_margin(self, torques: Mapping[str, float | Array], load: Array) -> Array:
         """Return (N,) the least ratio of holding `torques`, by joint, to the static `load` (N, n), or infinity."""
         shares, joints = np.abs(self.coupling), self.robot.joint_names
@@ -138,6 +151,12 @@ class StudiedArm:
 
 
 _PLAIN = Axis()
+
+
+def _settling(category: int, *given: float | Mapping[int, float] | None) -> float:
+    """Return the first of the settling times that says something about this category."""
+    times = (each.get(category) if isinstance(each, Mapping) else each for each in given)
+    return next((time for time in times if time is not None), 0.0)
 
 
 def static_load(scenario: Scenario, q: Array) -> Array:

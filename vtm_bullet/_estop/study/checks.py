@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -14,8 +13,11 @@ from ..._common import values
 from ..._common.errors import FieldError, InputError, choices
 from ..._model.model import robot_of
 from ..._model.start import joint_values, require_within_limits
-from ..motion.trajectory import Trajectory, is_read_for, read_trajectory
+from ..motion.program_reader import is_read_for, read_trajectory
+from ..motion.trajectory import Trajectory, origin_of
+from ..motion.trajectory_file import TrajectoryFile
 from ..search.space import check_search
+from ..stops.stop import longest_ramp
 from .arm import StudiedArm
 from .inputs import check_sources
 from .keys import StudyKeys
@@ -52,7 +54,7 @@ def _check_joints(study: StudyKeys) -> None:
                 'Give its torque, or ask for "ideal_locks: true".'
             )
             raise FieldError(("joints", name, "brake" if axis.brake else "motor_brake"), problem)
-        for key in ("speed", "drive_torque", "deceleration", "rigid"):
+        for key in ("speed", "drive_torque", "deceleration", "ramp_time", "settling_time", "rigid"):
             if getattr(axis, key) and robot_of(study.model).joint(name).mimic:
                 problem = "means nothing for a joint that mimics another. Give it for its leader."
                 raise FieldError(("joints", name, key), problem)
@@ -91,6 +93,13 @@ def _check_stops(arm: StudiedArm) -> None:
         if arm.axes[name].drive_torque == math.inf:
             problem = "is missing, and the URDF gives no effort. Categories 1 and 2 need it."
             raise FieldError(("joints", name, "drive_torque"), problem)
+        if (ramp := arm.axes[name].ramp_time or 0.0) > longest_ramp(arm):
+            path = ("ramp_time",) if arm.axes[name].given.ramp_time is None else ("joints", name, "ramp_time")
+            problem = (
+                f"is {ramp:g} s, which does not fit within the duration of {study.duration:g} s. "
+                "Check its unit, or give a longer duration."
+            )
+            raise FieldError(path, problem)
 
 
 def _check_table(arm: StudiedArm, table: Table) -> None:
@@ -116,12 +125,10 @@ def _check_table(arm: StudiedArm, table: Table) -> None:
 
 
 def _check_program(arm: StudiedArm, program: Program) -> None:
-    trajectory: object = program.trajectory
+    trajectory: Trajectory | TrajectoryFile = program.trajectory
     if isinstance(trajectory, Trajectory) and not is_read_for(trajectory, arm.robot, arm.driven):
-        trajectory = trajectory.source
+        trajectory = origin_of(trajectory).named
     if not isinstance(trajectory, Trajectory):
-        if not isinstance(trajectory, str | os.PathLike):
-            raise FieldError(("program", "trajectory"), f"is {trajectory!r}. Give a CSV file's path.")
         try:
             trajectory = read_trajectory(trajectory, arm.robot, arm.driven)
         except InputError as error:

@@ -1,9 +1,7 @@
-"""What a result is made from: a study's inputs with their sources, and the hashes of its files."""
+"""What a result is made from: a study's inputs with their sources."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,14 +9,24 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..._common.errors import FieldError, choices
-from ..._formats.fields import Field, JointQuantity, Named, Quantity, Record
+from ..._formats.fields import Either, Field, JointQuantity, Named, Quantity, Record
 from ..._formats.units import at_joint
-from ..._model.model import robot_of
 from .arm import StudiedArm
 from .keys import SCHEMA, StudyKeys, content
 
 # The keys that describe the robot and its cell. The others choose what to try.
-PHYSICAL = ("gravity", "base", "payload", "tool_point", "reaction_time", "joints", "program", "separation")
+PHYSICAL = (
+    "gravity",
+    "base",
+    "payload",
+    "tool_point",
+    "reaction_time",
+    "ramp_time",
+    "settling_time",
+    "joints",
+    "program",
+    "separation",
+)
 CHOSEN = ("program.every", "program.failed_brakes")
 
 
@@ -35,23 +43,6 @@ class Input:
 def inputs(study: StudyKeys) -> list[Input]:
     """Return every physical input, with defaults and what the URDF supplies."""
     return [Input(key, value, unit, _mark(study.sources, key)) for key, value, unit in _values(study)]
-
-
-def hashes(study: StudyKeys) -> dict[str, str]:
-    """Return the SHA-256 of each input file, and of the values as run, which code may have changed."""
-    files = {"study": study.source, "model": study.model.source}
-    if study.program:
-        files["trajectory"] = study.program.trajectory.source
-        links = robot_of(study.model).links if study.program.keep_out else ()
-        meshes = {shape.mesh for link in links for shape in link.collisions if shape.mesh}
-        files |= {f"mesh {k}": mesh for k, mesh in enumerate(sorted(meshes), start=1)}
-    found = {
-        f"{kind}: {file.name}": hashlib.sha256(file.read_bytes()).hexdigest()
-        for kind, file in files.items()
-        if file and file.is_file()
-    }
-    values = json.dumps(content(study, defaults=True), sort_keys=True, default=lambda path: path.name)
-    return found | {"values as run": hashlib.sha256(values.encode()).hexdigest()}
 
 
 def check_sources(study: StudyKeys) -> None:
@@ -73,7 +64,11 @@ def _values(study: StudyKeys) -> Iterator[tuple[str, Any, str]]:
         for joint, axis in arm.axes.items():
             given = content(axis.given, defaults=True)
             if joint in arm.driven:
-                supplied = {"speed": axis.speed, "drive_torque": axis.drive_torque}
+                supplied = {
+                    "speed": axis.speed,
+                    "drive_torque": axis.drive_torque,
+                    "deceleration": axis.deceleration,
+                }
                 given = {name: each for name, each in supplied.items() if each < math.inf} | given
             keys = _inner(SCHEMA.fields[key], joint)
             yield from _leaves(f"joints.{joint}", given, keys, prismatic=axis.prismatic)
@@ -90,8 +85,9 @@ def _leaves(key: str, value: Any, field: Field | None, *, prismatic: bool) -> It
 
 
 def _inner(field: Field, name: str) -> Field | None:
-    assert isinstance(field, Named | Record)
-    return field.item if isinstance(field, Named) else field.fields.get(name)
+    inner = field.mapping if isinstance(field, Either) else field
+    assert isinstance(inner, Named | Record)
+    return inner.item if isinstance(inner, Named) else inner.fields.get(str(name))
 
 
 def _unit(field: Field, *, prismatic: bool) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from ..._common.errors import FieldError, choices
-from ..._common.values import Takes, TakesVector, default, instance
+from ..._common.values import Takes, TakesVector, by_name, default, instance
 from ..._formats.checked import Checked, built, changed_keys, declared, section
 from ..._formats.fields import (
     Choice,
@@ -20,6 +20,7 @@ from ..._formats.fields import (
     Levels,
     Named,
     Quantity,
+    Record,
     Text,
     Version,
     vector,
@@ -30,9 +31,10 @@ from ..._model.model import Model
 from ..._model.mounting import Base, Payload
 from ..._model.parts import ORIGIN
 from ..._model.robot import GRAVITY
-from ..._scenario.model_reference import MODEL, PACKAGE_PATH
-from ..motion.trajectory import Trajectory
-from .sections import Axis, Limits, Program, Search, Separation, Table
+from ..._scenario.model_reference import MODEL, MODEL_KEYS
+from ..doubts.doubt import KINDS
+from ..motion.trajectory import Trajectory, origin_of
+from .sections import Axis, Limits, Program, Search, Separation, Table, settling
 
 CATEGORIES = (0, 1, 2)
 MARKS = ("measured", "data sheet", "assumed")
@@ -48,6 +50,19 @@ def _table(given: object, *path: str | int) -> Table | Literal[False]:
     return False if given is False else built(Table, {} if given is True else given, *path)
 
 
+def _reasons(given: object, *path: str | int) -> dict[str, str]:
+    reasons = by_name(given, *path)
+    for kind, reason in reasons.items():
+        if kind not in KINDS:
+            raise FieldError((*path, kind), f"is not a kind of doubt. {choices(kind, KINDS)}")
+        if not isinstance(reason, str) or reason.strip().casefold() in _NO_REASONS:
+            raise FieldError(
+                (*path, kind), f"is {reason!r}. Say why the doubt does not hold; the report prints it."
+            )
+    return reasons
+
+
+_NO_REASONS = ("", "?", "true", "false", "yes", "no", "on", "off")
 _FIXED = dict.fromkeys(("floating", "velocity", "angular_velocity"))
 
 
@@ -58,6 +73,14 @@ class StudyKeys(Checked):
     model: Annotated[Model, replace(MODEL, check=instance(Model, "Model.from_urdf(...)"))]
     _: KW_ONLY
     reaction_time: Annotated[float, Quantity("From the stop signal until the drives react.", TIME, least=0)]
+    ramp_time: Annotated[
+        float | None,
+        Quantity("A driven stop takes at least this long, whatever the speed.", TIME, least=0),
+    ] = None
+    settling_time: Annotated[
+        float | Mapping[int, float] | None,
+        settling("Is added to each stop's times, and adds no travel: one figure, or by category."),
+    ] = None
     joints: Annotated[
         Takes[Mapping[str, Axis], Mapping[str, Axis | Json]],
         Named("Drives and brakes, by joint name.", section("A joint's drive and brake.", Axis)),
@@ -117,6 +140,15 @@ class StudyKeys(Checked):
             Choice("", MARKS),
         ),
     ] = field(default_factory=dict)
+    strict: Annotated[bool, Flag("Whether an inconclusive study counts as not passed.")] = False
+    accept: Annotated[
+        Mapping[str, str],
+        Record(
+            "Closes the doubts of a kind, for the reason given.",
+            {kind: Text(about) for kind, about in KINDS.items()},
+            check=_reasons,
+        ),
+    ] = field(default_factory=dict)
     duration: Annotated[
         float, Quantity("A stop that has not ended by then never ends.", TIME, positive=True)
     ] = 3.0
@@ -127,15 +159,17 @@ class StudyKeys(Checked):
 SCHEMA = section(
     "An emergency-stop study.",
     StudyKeys,
-    others={"version": Version(), "package_path": PACKAGE_PATH},
-    order="version description model package_path gravity base payload tool tool_point reaction_time categories",
+    others={"version": Version(), **MODEL_KEYS},
+    order="version description model package_path xacro_args gravity base payload tool tool_point "
+    "reaction_time ramp_time settling_time categories",
 )
 
 
 def content(value: object, *, defaults: bool) -> Any:
     """Return nested dataclasses as plain dicts and lists, with or without their default values."""
     if isinstance(value, Trajectory):
-        return value.source
+        named = content(origin_of(value).named, defaults=False)
+        return named if len(named) > 1 else value.source
     if is_dataclass(value):
         kind: type = type(value)
         keys = declared(kind) if defaults else changed_keys(value)
@@ -163,6 +197,7 @@ def changed(holder: Any, changes: Mapping[str, Any]) -> Any:
             below.setdefault(head, {})[key.removeprefix(f"{head}.")] = value
     for head, inner in below.items():
         part = new.get(head, current.get(head))
+        part = origin_of(part).named if isinstance(part, Trajectory) else part
         if not (part is None or isinstance(part, Mapping) or is_dataclass(part)):
             raise FieldError((head,), "has no keys under it. Give its whole value.")
         try:

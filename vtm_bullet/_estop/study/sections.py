@@ -45,6 +45,7 @@ from ..._formats.units import (
 )
 from ..._model.switches import Brake, Curve
 from ..motion.trajectory import Trajectory
+from ..motion.trajectory_file import TrajectoryFile
 
 THIRDS = (0.33, 0.66, 1.0)
 HUGE = 1e9  # Far above any real figure in SI, and far below overflow.
@@ -85,6 +86,22 @@ def _at_motor(key: Field) -> Field:
     if isinstance(key, JointQuantity):
         return Quantity(key.about, key.dimension, least=key.least)
     return key
+
+
+def _by_category(given: object, *path: str | int) -> float | dict[int, float]:
+    time = _figure("", TIME)
+    if not isinstance(given, Mapping):
+        return time.convert(given, *path)
+    for key in given:
+        if str(key) not in ("0", "1", "2"):
+            raise FieldError((*path, str(key)), "is not a stop category. Give 0, 1 or 2.")
+    return {int(key): time.convert(each, *path, str(key)) for key, each in given.items()}
+
+
+def settling(about: str) -> Either:
+    """Return the field for a settling time: one figure, or one for each category."""
+    each = {str(category): _figure(f"In category {category}.", TIME) for category in range(3)}
+    return Either(about, single=_figure("", TIME), mapping=Record("", each), check=_by_category)
 
 
 def _limits(given: object, *path: str | int) -> tuple[float, ...]:
@@ -129,7 +146,17 @@ class Axis(Checked):
     ] = None
     deceleration: Annotated[
         float | None,
-        _at_joint("The most that is asked for in categories 1 and 2.", ANGULAR_ACCELERATION, positive=True),
+        _at_joint(
+            "The most that is asked for in categories 1 and 2; or the URDF's.",
+            ANGULAR_ACCELERATION,
+            positive=True,
+        ),
+    ] = None
+    ramp_time: Annotated[float | None, _figure("In place of the study's, when this joint moves.", TIME)] = (
+        None
+    )
+    settling_time: Annotated[
+        float | Mapping[int, float] | None, settling("In place of the study's, when this joint moves.")
     ] = None
     rotor_inertia: Annotated[float | None, _at_joint("The rotor's, seen at the joint.", INERTIA)] = None
     brake: Annotated[BrakeData | None, section("The brake, seen at the joint.", BrakeData)] = None
@@ -259,12 +286,27 @@ class Zone(Checked):
             raise FieldError(("size",), f"is {list(self.size)}. Give three lengths above 0.")
 
 
+def _trajectory(given: object, *path: str | int) -> Trajectory | TrajectoryFile:
+    """Return the file as it is named. The study's checks read it, since that needs the robot."""
+    if isinstance(given, Mapping | TrajectoryFile):
+        return built(TrajectoryFile, given, *path)
+    if isinstance(given, Trajectory):
+        return given
+    return TrajectoryFile(file=declared(TrajectoryFile)["file"].checked(given, *path))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Program(Checked):
     """Stops all along a joint trajectory. Its study reads the `trajectory` from the file that is named."""
 
     trajectory: Annotated[
-        Trajectory, FilePath("A CSV file with a time column, and one column of positions for each joint.")
+        Trajectory,
+        Either(
+            "The program's file: a table, a JointTrajectory in YAML, or a ROS bag.",
+            single=FilePath(""),
+            mapping=section("The file, and how to read it.", TrajectoryFile),
+            check=_trajectory,
+        ),
     ]
     every: Annotated[float, _figure("The time between triggers.", TIME, least=1e-3)] = 0.05
     load: Annotated[float, _share("The share of the payload that is carried.")] = 1.0

@@ -14,7 +14,7 @@ from ..._common.values import by_name
 from ..._formats.fields import read_file
 from ..._model.switches import Brake
 from ..._scenario.bundled import locate
-from ..._scenario.model_reference import for_joint, model_keys, read_model, seen_from
+from ..._scenario.model_reference import MODEL_KEYS, for_joint, model_keys, read_model, seen_from
 from ..._scenario.scenario import Scenario
 from .arm import StudiedArm
 from .checks import check_study
@@ -41,17 +41,25 @@ class Study(StudyKeys):
         check_study(self)
 
     @classmethod
-    def load(cls, source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Study:
+    def load(
+        cls,
+        source: PathLike,
+        *,
+        package_path: Sequence[PathLike] = (),
+        xacro_args: Mapping[str, object] | None = None,
+    ) -> Study:
         """Read a study file, or a bundled study by its name.
 
         Args:
             source: The file, or the name.
             package_path: Folders in which to look for package:// files.
+            xacro_args: A xacro file's arguments by name. They override the study's.
         """
         path = locate(source, "study")
         given, root = read_file(path, SCHEMA)
-        model = given["model"] = read_model(root, package_path)
-        given.pop("package_path", None)
+        model = given["model"] = read_model(root, package_path, xacro_args)
+        for key in MODEL_KEYS:
+            given.pop(key, None)
         for joint, axis in given["joints"].items():
             given["joints"][joint] = for_joint(axis, model, joint, root.at("joints", joint))
         table = given.get("table")
@@ -67,7 +75,8 @@ class Study(StudyKeys):
         file = Path(path)
         given = content(self, defaults=False) | {"version": 1, **model_keys(self.model, file)}
         if self.program:
-            given["program"]["trajectory"] = seen_from(file, self.program.trajectory.source)
+            named, source = given["program"]["trajectory"], seen_from(file, self.program.trajectory.source)
+            given["program"]["trajectory"] = named | {"file": source} if isinstance(named, dict) else source
         if given.get("table") == {}:
             del given["table"]
         ordered = {key: given[key] for key in SCHEMA.fields if key in given}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +33,9 @@ def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.urdf"))}
 
 
-def read_urdf(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Robot:
+def read_urdf(
+    source: PathLike, *, package_path: Sequence[PathLike] = (), xacro_args: Mapping[str, object] | None = None
+) -> Robot:
     """Read a URDF or xacro file, or a bundled model by its name."""
     path = _locate(source)
     packages = Packages(path, package_path)
@@ -50,7 +52,7 @@ def read_urdf(source: PathLike, *, package_path: Sequence[PathLike] = ()) -> Rob
     check_units(robot, findings)
     name = _name(robot) if robot.attributes.get("name", "").strip() else path.stem
     defects, lost = findings.costing("the run"), findings.costing("collision mesh")
-    return Robot(name, links, path.absolute(), findings.warnings, defects, tuple(packages.given), lost)
+    return Robot(name, links, path.absolute(), findings.warnings, defects, tuple(packages.given), (), lost)
 
 
 def _locate(source: PathLike) -> Path:

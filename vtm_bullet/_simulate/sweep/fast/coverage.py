@@ -29,7 +29,8 @@ MODELLED: dict[type, str] = {
     Base: "position orientation",
     Payload: "link mass center inertia",
     Link: "name parent joint mass center inertia visuals collisions contact",
-    Joint: "name kind position rotation axis lower upper effort speed damping friction rotor_inertia restitution",
+    Joint: "name kind position rotation axis lower upper effort speed deceleration damping friction "
+    "rotor_inertia restitution",
     Brake: "joint torque holding_torque delay rise speed_curve engaged release_time channel",
     Command: "at action switch",
     TorqueTable: "times torques",

@@ -1,0 +1,1 @@
+"""What keeps a study that meets its limits from passing as sound."""

@@ -1,0 +1,29 @@
+"""A doubt, and its kinds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+# The names under `accept`, and what each closes.
+KINDS = {
+    "ramp": "A driven stop with no ramp time or deceleration.",
+    "implausible": "A figure that is implausible for this robot.",
+    "sampling": "A program too coarse or too noisy to fix its speed.",
+    "mass": "Missing or placeholder masses.",
+    "device": "A separation input below what the device allows.",
+}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A reason not to trust a study's figures.
+
+    Attributes:
+        kind: "ramp", "implausible", "sampling", "mass" or "device". The study's `accept` closes it by this name.
+        key: The study's dotted key that it is about.
+        message: What is doubtful, and what to do.
+    """
+
+    kind: str
+    key: str
+    message: str
