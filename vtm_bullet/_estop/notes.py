@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._common.errors import listed
 from .._model.model import robot_of
 from .._physics.joint_laws import LAW_PARAMETERS
 from .._simulate.run import simulate
@@ -59,16 +60,22 @@ def notes(arm: StudiedArm) -> list[str]:
 
 
 def about_table(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
-    """Return which extensions the table had to leave out."""
+    """Return which extensions the table had to leave out, and which stops it had to start earlier."""
     shown = {(row.joint, row.extension) for row in rows}
     tried = extensions(arm.study.table) if arm.study.table else ()
     left = [f"{e:.0%}" for e in tried if any((joint, e) not in shown for joint in arm.table_joints)]
-    if not left:
-        return []
-    return [
-        f"The table leaves out {' and '.join(left)} extension, since the main axes do not fold the arm so far. "
-        "table.poses can give such a pose."
-    ]
+    found = []
+    if left:
+        found.append(
+            f"The table leaves out {' and '.join(left)} extension, since the main axes do not fold the arm so far. "
+            "table.poses can give such a pose."
+        )
+    if backed := [row.id for row in rows if stop_of(row).backed]:
+        found.append(
+            "From the table's pose the axis would meet its limit, so it starts earlier and passes through that "
+            f"pose in {listed(backed, most=3)}. Check that your program leaves such room too."
+        )
+    return found
 
 
 def about_flagged(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:

@@ -22,6 +22,7 @@ from .search.checkpoint import Checkpoint
 from .search.findings import Finding, search, with_search, worst_rows
 from .search.space import Space
 from .stops.program import program_rows
+from .stops.room import with_room
 from .stops.rows import Row, run_stops, severity, stop_of
 from .stops.stop import scenario_of
 from .stops.table import by_direction, table_stops
@@ -163,7 +164,7 @@ def validating(
         with progress_bar(len(in_table), "Stops", unit="run", show=show) as bar:
             # The program goes first, since its zones may yet be refused.
             program = program_rows(arm, study.program, bar) if study.program else []
-            stops, others = by_direction(run_stops(arm, in_table, bar))
+            stops, others = by_direction(with_room(arm, run_stops(arm, in_table, bar)))
         space = Space(arm, study.search) if study.search else None
         found = search(space, scheduler=scheduler, checkpoint=saved, show=show) if space else []
     rows = _judged(study, [*stops, *others, *program, *worst_rows(found)])
@@ -187,7 +188,7 @@ def validating(
         notes=(
             *about_doubts(study, doubted),
             *notes(arm),
-            *about_table(arm, stops),
+            *about_table(arm, [*stops, *others]),
             *about_flagged(arm, rows),
             *(about_search(space, found) if space else ()),
         ),

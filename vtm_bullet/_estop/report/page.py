@@ -103,8 +103,10 @@ def _hardest(validation: Validation) -> list[Row]:
 def _poses(validation: Validation) -> dict[tuple[float | None, str], list[str | None]]:
     """Return the joints that the table stops, by the extension and the pose at the signal."""
     units = [words.SHOWN[words.travel_unit(validation.study, j)] for j in validation.study.model.joints]
+    # The last row of each counts, and a stop that had to start earlier is not in the pose.
+    rows = sorted(validation.stops, key=lambda row: not stop_of(row).backed)
     poses: dict[tuple[float | None, str], list[str | None]] = {}
-    for row in {(row.joint, row.extension): row for row in validation.stops}.values():
+    for row in {(row.joint, row.extension): row for row in rows}.values():
         (q,), _, _ = stop_of(row).motion.at(np.zeros(1))
         pose = ", ".join(f"{x * size:.1f} {name}" for x, (name, size, _) in zip(q, units, strict=True))
         poses.setdefault((row.extension, pose), []).append(row.joint)

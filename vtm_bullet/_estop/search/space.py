@@ -8,15 +8,13 @@ from ..._common.errors import FieldError
 from ..._common.values import Array
 from ..._model.start import require_within_limits
 from ..._model.switches import creeping_torque, following_holding_torque
+from ..stops.stop import is_limited, lifted
 from ..study.arm import StudiedArm, geared
 from ..study.inputs import covers
 from ..study.sections import Search
 from .variables import AXES, VECTORS, is_motion, searched_categories, variables
 
 Columns = dict[str, Array]
-
-# A limit that no stop reaches [rad, or m].
-FAR = 1e4
 
 
 class Space:
@@ -31,11 +29,9 @@ class Space:
         self.variables = variables(arm.study)
         self.free = [each for each in self.variables if each.low < each.high]
         named = [j for j in arm.driven if any(covers(p, f"position.{j}") for p in search.vary)]
-        limited = [j for j in arm.robot.movable if min(-j.lower, j.upper) < FAR]
-        self.unbounded = [j.name for j in limited if j.name in arm.driven and j.name not in named]
-        moved = arm.coupling[:, [name in self.unbounded for name in arm.driven]]
-        following = [j for j in limited if moved[arm.robot.joint_index(j.name)].any()]
-        self.lifted = {f"joints.{j.name}.limits": (-FAR, FAR) for j in following}
+        limited = [j.name for j in arm.robot.movable if is_limited(j)]
+        self.unbounded = [name for name in limited if name in arm.driven and name not in named]
+        self.lifted = lifted(arm, self.unbounded)
 
     def columns(self, points: Array, speed: float = 1.0) -> Columns:
         """Return each input's values (N,) at the points (N, d), with all velocities scaled by `speed`."""

@@ -20,10 +20,10 @@ from ..cell.separation import minimum_distance
 from ..checks import rules
 from ..stops.ramp import with_ramps
 from ..stops.rows import FLAGS
-from ..stops.stop import Steady, StopCase, longest_ramp, power_cut, scenario_of
+from ..stops.stop import Steady, StopCase, is_limited, longest_ramp, power_cut, scenario_of
 from ..study.arm import StudiedArm
 from .batches import Batch, sweepable
-from .space import FAR, Space
+from .space import Space
 
 STATUSES = ("rest", *FLAGS)
 # Each chord of the tool's path spans at most this much of all joints' motion together [rad].
@@ -66,7 +66,7 @@ class Trials:
         self.compiled = self.batched and not unmodelled(self.power_cut)
         self.reported = _figures(space)
         # The share of the way to a joint limit that a stop takes. Climbing it leads to stops that meet one.
-        limited = [j.name for j in equipped_robot(self.power_cut).movable if min(-j.lower, j.upper) < FAR]
+        limited = [j.name for j in equipped_robot(self.power_cut).movable if is_limited(j)]
         rooms = [f"room.{name}" for name in limited] if self.compiled else ["room"] * bool(limited)
         self.figures = [*self.reported, *(Figure(name, "") for name in rooms)]
 

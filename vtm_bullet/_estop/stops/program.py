@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import product
@@ -14,6 +13,7 @@ from tqdm import tqdm
 
 from ..._common.values import Array
 from ..._simulate.run import simulate
+from ..motion.idle import busy_time, even_times
 from ..motion.trajectory import Trajectory
 from ..study.arm import StudiedArm
 from ..study.sections import Program
@@ -29,16 +29,19 @@ Case = tuple[int, str | None]  # the category, and the joint whose brake has fai
 # How often the time between triggers is halved about the worst instants.
 REFINEMENTS = 3
 MAX_PATH_SAMPLES = 200_000
+# A peak of speed gets a trigger of its own unless another comes within this share of it.
+CAUGHT = 0.98
 
 
 def program_rows(arm: StudiedArm, program: Program, bar: tqdm[Any]) -> list[Row]:
     """Return the stops at even times and more about each case's worst instants, by case and time."""
-    end = program.trajectory.times[-1]
+    trajectory = program.trajectory
     faults = [] if program.failed_brakes == "skip" else list(arm.brakes)
     # Category 2 does not use the brakes.
     cases = [(c, failed) for c in arm.study.categories for failed in [None, *(faults if c < 2 else [])]]
     with ExitStack() as stack:
-        zones, triggers = None, [*np.arange(0, end, program.every), end]
+        path = even_times(trajectory, max(arm.study.step, busy_time(trajectory) / MAX_PATH_SAMPLES))
+        zones, triggers = None, even_times(trajectory, program.every).tolist()
         if program.keep_out:
             from ..._bullet.quiet import own_client  # Only zones need PyBullet.
             from ..cell.keep_out import KeepOut
@@ -46,20 +49,11 @@ def program_rows(arm: StudiedArm, program: Program, bar: tqdm[Any]) -> list[Row]
             tool = arm.tool, arm.study.tool_point, program.tool_radius
             client = stack.enter_context(own_client())
             zones = KeepOut(arm.robot, arm.study.base, program.keep_out, tool, client)
-            triggers.append(_nearest_approach(arm, program.trajectory, zones))
-        rows = _run(arm, _stops(arm, program, product(cases, triggers)), zones, bar)
-        for level in range(1, REFINEMENTS + 1):
-            near = [
-                (case, min(max(0.0, worst + side * program.every / 2**level), end))
-                for case, alike in by_case(rows).items()
-                if all(row.status == "rest" for row in alike)  # Nothing is worse than a flagged stop.
-                for worst in {row.trigger or 0.0 for row in worst_by_figure(alike).values()}
-                for side in (-1, 1)
-            ]
-            known = {row.id for row in rows}
-            rows += _run(
-                arm, [stop for stop in _stops(arm, program, near) if stop.id not in known], zones, bar
-            )
+            # No even trigger need catch the program's own nearest approach.
+            triggers.append(path[zones.least(arm.coupled(trajectory.at(path)[0])).pose])
+        rows = _refined(arm, program, [], product(cases, triggers), zones, bar)
+        peaks = _missed_peaks(arm, trajectory, path, by_case(rows))
+        rows = _refined(arm, program, rows, peaks, zones, bar) if peaks else rows
     return [row for alike in by_case(rows).values() for row in sorted(alike, key=lambda r: r.trigger or 0.0)]
 
 
@@ -86,14 +80,51 @@ def _stops(arm: StudiedArm, program: Program, wanted: Iterable[tuple[Case, float
         stops[name] = StopCase(
             id=name, category=category, motion=motion, load=program.load, failed_brake=failed
         )
-    return with_ramps(arm, list(stops.values()))
+    return list(stops.values())
 
 
-def _nearest_approach(arm: StudiedArm, trajectory: Trajectory, zones: KeepOut) -> float:
-    """Return when the program itself comes nearest to a zone, which no even trigger need catch."""
-    end = trajectory.times[-1]
-    times = np.linspace(0, end, min(math.ceil(end / arm.study.step), MAX_PATH_SAMPLES) + 1)
-    return float(times[zones.least(arm.coupled(trajectory.at(times)[0])).pose])
+def _refined(
+    arm: StudiedArm,
+    program: Program,
+    rows: list[Row],
+    wanted: Iterable[tuple[Case, float]],
+    zones: KeepOut | None,
+    bar: tqdm[Any],
+) -> list[Row]:
+    """Return `rows` with the `wanted` stops, and with more about each case's worst instants."""
+    end = program.trajectory.times[-1]
+    for level in range(1, REFINEMENTS + 2):
+        known = {row.id for row in rows}
+        new = [stop for stop in _stops(arm, program, wanted) if stop.id not in known]
+        rows = rows + _run(arm, with_ramps(arm, new), zones, bar)
+        wanted = [
+            (case, min(max(0.0, worst + side * program.every / 2**level), end))
+            for case, alike in by_case(rows).items()
+            if all(row.status == "rest" for row in alike)  # Nothing is worse than a flagged stop.
+            for worst in {row.trigger or 0.0 for row in worst_by_figure(alike).values()}
+            for side in (-1, 1)
+        ]
+    return rows
+
+
+def _missed_peaks(
+    arm: StudiedArm, trajectory: Trajectory, path: Array, tried: Mapping[Case, list[Row]]
+) -> list[tuple[Case, float]]:
+    """Return triggers among the times `path` for the top speed of the tool and of each main axis, if none is near."""
+
+    def speeds(times: Array) -> Array:
+        q, v, _ = trajectory.at(times + arm.study.reaction_time)
+        tool = arm.tool_point(arm.coupled(q + 1e-6 * v)) - arm.tool_point(arm.coupled(q))
+        axes = v[:, [arm.robot.joint_index(name) for name in arm.main_axes]]
+        return np.column_stack([np.linalg.norm(tool, axis=1), np.abs(axes)])
+
+    coarse = path[:: 1 + len(path) // 20_000]
+    along = speeds(coarse)
+    found = []
+    for case, rows in tried.items():
+        missed = speeds(np.array([row.trigger for row in rows])).max(axis=0) < CAUGHT * along.max(axis=0)
+        found += [(case, float(time)) for time in coarse[along.argmax(axis=0)[missed]]]
+    return found
 
 
 def worst_by_figure(rows: Sequence[Row]) -> dict[str, Row]:

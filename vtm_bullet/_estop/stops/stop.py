@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..._common.values import Array
 from ..._model.drives import Track
+from ..._model.parts import Joint
 from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario
 from ..motion.trajectory import Trajectory
@@ -17,6 +18,8 @@ from ..study.arm import StudiedArm
 
 # Knots this far apart [s] follow a program's spline to about a microradian.
 KNOT_SPACING = 0.01
+# A limit that no stop reaches [rad, or m].
+FAR = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ class StopCase:
         failed_brake: The joint whose brake gives no torque.
         joint: For the table: the axis that moves, in `direction` (1 or -1), at its shares of `speed` and
             `extension`.
+        backed: For the table: how far before its pose the axis starts, to have room; None in a user's pose.
         ramp: In categories 1 and 2, how long the drives take to stop [s]; infinite if they cannot.
         lead: How long they follow the program before that, where it comes to rest sooner by itself [s].
         changes: For a search: the inputs that differ from the study's, by dotted key.
@@ -68,9 +72,22 @@ class StopCase:
     speed: float | None = None
     extension: float | None = None
     direction: int | None = None
+    backed: float | None = None
     ramp: float = 0.0
     lead: float = 0.0
     changes: Mapping[str, object] = field(default_factory=dict)
+
+
+def lifted(arm: StudiedArm, joints: Collection[str]) -> dict[str, object]:
+    """Return the changes that let these driven joints, and those that follow them, run on past their limits."""
+    moved = arm.coupling[:, [name in joints for name in arm.driven]]
+    limited = (j for j, moves in zip(arm.robot.movable, moved, strict=True) if moves.any() and is_limited(j))
+    return {f"joints.{joint.name}.limits": (-FAR, FAR) for joint in limited}
+
+
+def is_limited(joint: Joint) -> bool:
+    """Return whether a stop could meet one of a joint's limits."""
+    return min(-joint.lower, joint.upper) < FAR
 
 
 def longest_ramp(arm: StudiedArm) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -69,7 +69,8 @@ class StudiedArm:
         columns: Their places (m,) among all joints.
         coupling: G (n, m), such that v = G · (the driven joints' speeds).
         to_tool: The links from the root to the tool, and `chain` the driven joints among them.
-        main_axes: The chain's first three. With seven or more, a roll or a rail makes the elbow the fourth.
+        carriers: The chain's first joints, where slides carry the arm, and `own_axes` the rest.
+        main_axes: The carriers, and the first three of its own. With seven, a roll makes the elbow the fourth.
         table_joints: The axes that the table stops, and `table_loads` its shares of the payload.
     """
 
@@ -89,7 +90,9 @@ class StudiedArm:
         while self.to_tool[0].joint:
             self.to_tool.insert(0, self.robot.links[self.to_tool[0].parent])
         self.chain = tuple(k.joint.name for k in self.to_tool if k.joint and k.joint.name in self.driven)
-        self.main_axes = self.chain[: 4 if len(self.chain) > 6 else 3]
+        self.carriers = self.chain[: _carriers([self.axes[name].prismatic for name in self.chain])]
+        self.own_axes = self.chain[len(self.carriers) :]
+        self.main_axes = self.carriers + self.own_axes[: 4 if len(self.own_axes) > 6 else 3]
         self.table_joints = (study.table and study.table.joints) or self.main_axes
         self.table_loads = (study.table and study.table.loads) or (THIRDS if study.payload else (1.0,))
         self._loaded = {1.0: self.at_rest}
@@ -151,6 +154,16 @@ class StudiedArm:
 
 
 _PLAIN = Axis()
+
+
+def _carriers(sliding: Sequence[bool]) -> int:
+    """Return how many joints carry the arm: up to a slide before its first turn, or before more than a wrist."""
+    carrying = (
+        k + 1
+        for k, slides in enumerate(sliding)
+        if slides and not all(sliding[k:]) and (all(sliding[:k]) or len(sliding) - k > 4)
+    )
+    return max(carrying, default=0)
 
 
 def _settling(category: int, *given: float | Mapping[int, float] | None) -> float:
