@@ -9,11 +9,10 @@ from oracle.robots import UR10
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._bullet.quiet import own_client
 from vtm_bullet._estop.cell.keep_out import KeepOut
 from vtm_bullet._estop.report.summary import summary
+from vtm_bullet._estop.study.arm import StudiedArm
 from vtm_bullet._estop.study.sections import Zone
-from vtm_bullet._model.model import robot_of
 
 
 def along(folder, *, urdf=LEVER, axis=None, limits=None, categories=(0,), **program):
@@ -70,8 +69,8 @@ def test_clearance_from_each_kind_of_zone(tmp_path, kind):
     }
     found = run(along(tmp_path, keep_out=zones, every=1.0, limits={"clearance": 0.21}))
     row = min(found.program, key=lambda row: row.clearance)
-    # PyBullet's search for the nearest points ends within about 0.1 mm.
-    assert row.clearance == pytest.approx(1.1 - LENGTH - BALL, abs=1e-4)
+    # The search between two steps ends within a micrometre.
+    assert row.clearance == pytest.approx(1.1 - LENGTH - BALL, abs=2e-6)
     assert (row.clearance_link, row.clearance_zone) == ("arm", "near")
     assert [check.name for check in found.checks if not check.passed] == ["clearance"]
 
@@ -100,9 +99,8 @@ def test_a_graze_between_two_checked_poses_is_not_hidden_by_another_zone(tmp_pat
 
     zones = {"near": ball(0.1002, 2.002), "hit": ball(0.3052, 2.0)}
     poses = np.append(0, np.arange(0.0002, 0.4, 0.001))[:, None]
-    with own_client() as client:
-        check = KeepOut(robot_of(lever(tmp_path).model), vtm.Base(), zones, ("arm", (2, 0, 0), 0.0), client)
-        least = check.least(poses)
+    study = along(tmp_path, keep_out=zones).with_values({"tool_point": (2, 0, 0)})
+    least = KeepOut(StudiedArm(study), study.program).least(poses)
     assert (least.zone, least.distance) == ("hit", pytest.approx(-0.001, abs=1e-5))
 
 

@@ -14,6 +14,7 @@ BINARY = struct.pack("<80xI", 3) + b"".join(struct.pack("<12x9f2x", *face) for f
 FACET = "facet normal 0 0 0\nouter loop\n" + "vertex {} {} {}\n" * 3 + "endloop\nendfacet\n"
 TEXT = f"solid part\n{''.join(FACET.format(*face) for face in FACES)}endsolid part\n".encode()
 OBJ = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\n"
+OFF = b"OFF\n4 2 0\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n3 0 1 2\n3 0 1 3\n"
 POINTER = b"version 1\noid sha256:" + b"a" * 64 + b"\nsize 1234\n"
 
 
@@ -65,11 +66,41 @@ def test_a_manifest_decides_which_package_a_folder_is(tmp_path, package):
     assert found(urdf) == ([mesh] if package == "arm" else [])
 
 
+def package(folder, name="arm"):
+    put(folder / "package.xml", f"<package><!-- <name>old</name> --><name>{name}</name></package>".encode())
+    return put(folder / "meshes/part.stl")
+
+
+@pytest.mark.parametrize("folder", ["clone/Arm-Description", "clone/robots/small/description", "given/a/b/c"])
+def test_a_package_is_found_by_its_manifest(tmp_path, folder):
+    mesh = package(tmp_path / folder)
+    package(tmp_path / "clone/cell", "cell")
+    package(tmp_path / "clone/arm", "gripper")
+    for made in ("clone/.git", "given"):
+        (tmp_path / made).mkdir(exist_ok=True)
+    urdf = edited(tmp_path, with_mesh(ADDRESS), name="clone/cell/urdf/robot.urdf")
+    assert found(urdf, package_path=[tmp_path / "given"]) == [mesh]
+
+
+def test_two_clones_of_one_package_are_named(tmp_path):
+    _, new = (package(tmp_path / name) for name in ("2019", "2024"))
+    urdf = edited(tmp_path, with_mesh(ADDRESS), name="cell/robot.urdf")
+    assert "several folders hold one package" in vtm.Model.from_urdf(urdf).warnings[0]
+    assert not vtm.Model.from_urdf(urdf, package_path=[tmp_path / "2024"]).warnings
+    assert found(urdf, package_path=[tmp_path / "2024"]) == [new]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("ü &.STL", BINARY), ("padded.stl", BINARY + b"\n"), ("text.stl", TEXT), ("part.obj", OBJ)],
-    ids=["binary", "padded", "text", "obj"],
+    [
+        ("ü &.STL", BINARY),
+        ("padded.stl", BINARY + b"\n"),
+        ("text.stl", TEXT),
+        ("part.obj", OBJ),
+        ("part.off", OFF),
+    ],
+    ids=["binary", "padded", "text", "obj", "off"],
 )
 def test_a_mesh_collides(tmp_path, client, name, content):
     put(tmp_path / name, content)

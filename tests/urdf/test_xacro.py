@@ -3,6 +3,7 @@
 import importlib.util
 import math
 
+import pybullet as p
 import pytest
 from urdf.samples import MISTAKES, UPPER, edited
 
@@ -113,3 +114,50 @@ def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(vtm.InputError, match=r'pip install "xacrodoc>='):
         vtm.Model.from_urdf(edited(tmp_path, name="robot.xacro"))
+
+
+TYPED = """<robot name="$(arg name)" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:arg name="name" default="rod"/><xacro:arg name="kind" default="none"/><xacro:arg name="old" default=""/>
+  <link name="rod"><xacro:if value="$(arg solid)"><inertial>
+    <mass value="${xacro.load_yaml('$(arg kind).yaml').mass * $(arg count)}"/>
+    <inertia ixx=".002" iyy=".003" izz=".004"/>
+  </inertial></xacro:if></link>
+</robot>"""
+ARGUMENTS = {"kind": "steel", "solid": True, "count": 1.5}
+
+
+def typed(folder):
+    edited(folder, text="mass: 4", name="steel.yaml")
+    return edited(folder, text=TYPED, name="rod.xacro")
+
+
+def test_arguments_are_used_and_saved(tmp_path, client):
+    model = vtm.Model.from_urdf(typed(tmp_path), xacro_args=ARGUMENTS | {"old": 1})
+    assert (model.name, model.mass) == ("rod", 6)
+    assert "change nothing: old" in model.warnings[0]
+    vtm.Scenario(model, duration=1).save(tmp_path / "saved.yaml")
+    assert vtm.Scenario.load(tmp_path / "saved.yaml", xacro_args={"count": 2}).model.mass == 8
+    body = vtm.load_urdf(model.source, xacro_args=ARGUMENTS, fixed_base=False, client=client)
+    assert p.getDynamicsInfo(body, -1, client)[0] == 6
+    with pytest.raises(vtm.InputError, match="xacro_args comes too late"):
+        vtm.load_urdf(model, xacro_args=ARGUMENTS, client=client)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({}, r'rod\.xacro:3: .*"solid" has no value.*--xacro-arg solid=VALUE.*xacro_args'),
+        ({"solid": 1, "count": 1}, 'kind is "none".*--xacro-arg kind=VALUE.*Choose from steel'),
+        ({"solid": 1, "count": 1, "kinds": "steel"}, 'did you mean "kind"'),
+        (ARGUMENTS | {"nme": "x"}, 'no xacro argument "nme". Did you mean "name"'),
+        ({"kind": None}, "xacro_args.kind is None"),
+    ],
+)
+def test_a_missing_or_unknown_argument(tmp_path, given, message):
+    with pytest.raises(vtm.InputError, match=message):
+        vtm.Model.from_urdf(typed(tmp_path), xacro_args=given)
+
+
+def test_a_plain_urdf_takes_no_arguments():
+    with pytest.raises(vtm.InputError, match='plain URDF, so it has no xacro argument "kind"'):
+        vtm.Model.from_urdf("ball", xacro_args=ARGUMENTS)

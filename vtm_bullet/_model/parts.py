@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +14,8 @@ Matrix = tuple[Vector, Vector, Vector]
 ORIGIN: Vector = (0.0, 0.0, 0.0)
 IDENTITY: Matrix = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 NO_INERTIA: Matrix = (ORIGIN, ORIGIN, ORIGIN)
+# Files give a mere frame up to this mass [kg], since some simulators drop a link that has none.
+TOKEN_MASS = 0.01
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class Link:
     """A rigid link. `inertia` is about `center`, in the link's axes; the root has no parent and no joint.
 
     `contact` holds the URDF's contact settings, such as ("lateral_friction", 0.8), for PyBullet.
+    `unread` holds the shapes that had to be left out, each as "visual" or "collision" and the reason.
     """
 
     name: str
@@ -87,6 +90,7 @@ class Link:
     visuals: tuple[Shape, ...] = ()
     collisions: tuple[Shape, ...] = ()
     contact: tuple[tuple[str, float], ...] = ()
+    unread: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
 
 def as_matrix(rows: object) -> Matrix:

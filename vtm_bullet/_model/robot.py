@@ -57,7 +57,7 @@ class Robot:
     defects: tuple[str, ...] = field(default=(), compare=False)  # the warnings that forbid a run
     package_path: tuple[Path, ...] = field(default=(), compare=False)
     xacro_args: tuple[tuple[str, str], ...] = field(default=(), compare=False)
-    lost_collision_meshes: tuple[str, ...] = field(default=(), compare=False)  # the warnings that say so
+    digests: tuple[tuple[Path, str], ...] = field(default=(), compare=False)  # SHA-256 of the files, as read
 
     @cached_property
     def movable(self) -> tuple[Joint, ...]:
@@ -188,10 +188,16 @@ class Robot:
 
     def link_pose(self, link: str, q: Array, *, base: Base = UPRIGHT) -> tuple[Array, Array]:
         """Return the position (..., 3) and rotation (..., 3, 3) of a link's frame in the world."""
-        (b, position, rotation), batch = self.frame(link), q.shape[:-1]
-        s = self._placed(q, np.zeros_like(q), base, ORIGIN)
-        R = numeric(np.stack([s.x_axis[b], s.y_axis[b], s.z_axis[b]], axis=1), batch)
-        return numeric(s.origin[b], batch) + base.position + R @ position, R @ rotation
+        return self.link_poses([link], q, base=base)[0]
+
+    def link_poses(self, links: Iterable[str], q: Array, *, base: Base) -> list[tuple[Array, Array]]:
+        """Return `link_pose` for each of several links."""
+        frames, batch = [self.frame(link) for link in links], q.shape[:-1]
+        s, poses = self._placed(q, np.zeros_like(q), base, ORIGIN), []
+        for b, position, rotation in frames:
+            R = numeric(np.stack([s.x_axis[b], s.y_axis[b], s.z_axis[b]], axis=1), batch)
+            poses.append((numeric(s.origin[b], batch) + base.position + R @ position, R @ rotation))
+        return poses
 
     def _placed(self, q: Array, v: Array, base: Base, gravity: Vector) -> TreeWork:
         """Run the kinematics as Python, with each number an array over the batch."""

@@ -45,6 +45,7 @@ def load_urdf(
     q: JointValues = None,
     v: JointValues = None,
     package_path: Sequence[PathLike] = (),
+    xacro_args: Mapping[str, object] | None = None,
     client: int = 0,
 ) -> int:
     """Load a robot into PyBullet as its file describes it, and return the body's id.
@@ -61,9 +62,10 @@ def load_urdf(
             starts at 0, or with a warning at its nearest limit if its travel excludes 0.
         v: Starting speeds, likewise.
         package_path: Folders in which to look for `package://` files.
+        xacro_args: A xacro file's arguments, by name.
         client: What `p.connect` returned.
     """
-    robot = _robot_from(source, package_path)
+    robot = _robot_from(source, package_path, xacro_args)
     floating = not values.flag(fixed_base, "fixed_base")
     base = Base(floating=floating, position=position, orientation=orientation)
     moved = _nearest_limits(robot, q)
@@ -107,10 +109,13 @@ def joint_indices(robot: Robot) -> list[int]:
     return [k for k, link in enumerate(robot.links, start=-1) if link.joint and link.joint.kind != "fixed"]
 
 
-def _robot_from(source: PathLike | Model, package_path: Sequence[PathLike]) -> Robot:
+def _robot_from(
+    source: PathLike | Model, package_path: Sequence[PathLike], xacro_args: Mapping[str, object] | None
+) -> Robot:
     if isinstance(source, Model):
-        if package_path:
-            raise FieldError(("package_path",), "comes too late for a Model. Give it to Model.from_urdf.")
+        if package_path or xacro_args:
+            name = "package_path" if package_path else "xacro_args"
+            raise FieldError((name,), "comes too late for a Model. Give it to Model.from_urdf.")
         return robot_of(source)
     shipped = isinstance(source, str) and os.path.isfile(os.path.join(pybullet_data.getDataPath(), source))
     if shipped and not os.path.exists(source):
@@ -118,7 +123,7 @@ def _robot_from(source: PathLike | Model, package_path: Sequence[PathLike]) -> R
             f"{source} does not exist here, and PyBullet's search path is not used. For the one that PyBullet "
             f'ships, give os.path.join(pybullet_data.getDataPath(), "{source}").'
         )
-    return read_urdf(source, package_path=package_path)
+    return read_urdf(source, package_path=package_path, xacro_args=xacro_args)
 
 
 def _nearest_limits(robot: Robot, q: JointValues) -> dict[str, float]:

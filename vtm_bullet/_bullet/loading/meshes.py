@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from ..._common.errors import InputError, listed
-from ..._common.files import MEGABYTE, read_bytes
+from ..._common.files import read_bytes
+from ..._common.values import Array
+from ..._model.meshes import MAX_BYTES, STL_HEADER, STL_TRIANGLE, read_mesh
 from ..._model.robot import Robot
 
-MAX_BYTES = 256 * MEGABYTE
-_HEADER, _TRIANGLE = 84, 50
 _COLLADA_PARTS = (b"<COLLADA", b"<library_geometries", b"<library_visual_scenes", b"</COLLADA")
 
 # PyBullet keeps a mesh by its path for as long as the process lives, so an edited one needs a new path.
@@ -41,7 +41,11 @@ def mesh_warnings(meshes: Mapping[Path, Path | None]) -> list[str]:
 def _loadable(path: Path, copy: Path) -> Path | None:
     try:
         data = read_bytes(path, limit=MAX_BYTES)
-        usable = _usable(data, path.suffix.lower())
+        if path.suffix.lower() in (".dae", ".obj", ".stl"):
+            usable = _usable(data, path.suffix.lower())
+        else:
+            mesh = read_mesh(path)
+            usable, copy = _packed(mesh.vertices[mesh.faces].reshape(-1, 9)), copy.with_suffix(".stl")
     except (InputError, ValueError):
         return None
     # The file itself is better than a copy, since its materials and textures lie beside it.
@@ -70,11 +74,15 @@ def _is_obj(data: bytes) -> bool:
 
 def _binary_stl(data: bytes) -> bytes:
     """Return an STL file in binary, with nothing after its last triangle; ValueError if it has none."""
-    count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
-    if count and len(data) >= _HEADER + count * _TRIANGLE:
-        return data[: _HEADER + count * _TRIANGLE]
+    count = int.from_bytes(data[STL_HEADER - 4 : STL_HEADER], "little")
+    if count and len(data) >= STL_HEADER + count * STL_TRIANGLE:
+        return data[: STL_HEADER + count * STL_TRIANGLE]
     corners = re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data, re.IGNORECASE)
-    triangles = np.array(corners, dtype=float).reshape(-1, 9)
+    return _packed(np.array(corners, dtype=float).reshape(-1, 9))
+
+
+def _packed(triangles: Array) -> bytes:
+    """Return the binary STL file of triangles (k, 9)."""
     if not triangles.size or not np.abs(triangles).max() < np.finfo(np.float32).max:
         raise ValueError("no triangles")
     records = (struct.pack("<12x9f2x", *triangle) for triangle in triangles.tolist())

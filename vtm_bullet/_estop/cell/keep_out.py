@@ -1,30 +1,31 @@
-"""The least distance between a robot's collision shapes and keep-out zones."""
+"""The least distance between a robot's collision shapes and keep-out zones, all along a motion."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._bullet.loading.load import load_robot
-from ..._bullet.quiet import p
-from ..._common.errors import FieldError
-from ..._common.values import Array, Vector
-from ..._model.mounting import Base
-from ..._model.robot import Robot
-from ..study.sections import Zone
+from ..._common.values import Array
+from ..study.arm import StudiedArm
+from ..study.sections import Program
+from .bodies import carried_solids
+from .distance import along
+from .solids import zone_solid
 
-# Poses are first checked this far apart, summed over the joints [rad, or m]; then all about each dip.
-STRIDE = 0.01
-# A dip this far above the least [m] may hide a lower one: half a stride at the end of a 5 m arm.
-DEPTH = 0.025
-FAR = 1e4  # m
-TOOL = "tool"
+# A step that may hide a distance this far [m] under the least one found is cut into so many pieces.
+TOLERANCE = 1e-6
+PIECES = 8
+# Of more steps than this, the bound is taken instead: it is safe, and then nearly the same all along.
+MAX_CUT = 2000
+# Poses that are placed at once.
+BATCH = 20_000
 
 
 class Clearance(NamedTuple):
-    """A distance [m], negative inside the zone; between what it lies, and the index of the pose."""
+    """A distance [m], negative inside the zone; between what it lies, and the last pose up to that instant."""
 
     distance: float
     link: str
@@ -32,112 +33,80 @@ class Clearance(NamedTuple):
     pose: int
 
 
-def _dips(distances: Array) -> set[int]:
-    """Return the place of the least distance, and of each local minimum that comes close to it."""
-    around = np.pad(distances, 1, constant_values=np.inf)
-    sides = np.array([around[:-2], around[2:]])
-    # The micrometre passes over rounding error in a distance that stays the same.
-    lowest = (distances <= sides.min(axis=0)) & (distances < sides.max(axis=0) - 1e-6)
-    return {int(distances.argmin()), *np.flatnonzero(lowest & (distances < distances.min() + DEPTH)).tolist()}
-
-
 class KeepOut:
-    """Measures the moving links and the tool against the zones. A mesh counts as its convex hull.
+    """Measures the moving links and the tool against the zones. A mesh counts as its convex hull."""
 
-    Args:
-        tool: The link, the centre in its frame, and the radius of a sphere that stands for the tool.
-        client: An empty world.
-    """
-
-    def __init__(
-        self,
-        robot: Robot,
-        base: Base,
-        zones: Mapping[str, Zone],
-        tool: tuple[str, Vector, float],
-        client: int,
-    ) -> None:
-        self._robot, self._base, self._tool, self._client = robot, base, tool, client
-        start = np.clip(0.0, *robot.limits.T)
-        self._body = load_robot(robot, base, start, 0 * start, client=client)
-        # PyBullet numbers the links depth first too, with the root as -1.
-        links = list(enumerate(robot.links, start=-1))
-        self._joints = [k for k, link in links if link.joint and link.joint.kind != "fixed"]
-        moving = {k: link.name for k, link in links if robot.frame(link.name).body > 0}
-        self._watched = {
-            name: {k: link for k, link in moving.items() if link not in zone.ignore}
-            for name, zone in zones.items()
+    def __init__(self, arm: StudiedArm, program: Program) -> None:
+        self._robot, self._base = arm.robot, arm.study.base
+        self._carried = carried_solids(arm, program)
+        self._zones = {
+            name: (zone_solid(zone), np.array(zone.normal or (0.0, 0.0, 0.0)))
+            for name, zone in program.keep_out.items()
         }
-        self._zones = {name: self._zone(zone) for name, zone in zones.items()}
-        self._tool_watched = {name for name, zone in zones.items() if tool[0] not in zone.ignore}
-        self._ball = self._place(p.GEOM_SPHERE, (0.0, 0.0, 0.0), radius=max(tool[2], 1e-6))
-        self._require_shapes()
 
     def least(self, poses: Array) -> Clearance:
-        """Return the least clearance over a motion's poses (N, n)."""
-        origin, R = self._robot.link_pose(self._tool[0], poses, base=self._base)
-        tool = origin + R @ self._tool[1]
-        travelled = np.append(0.0, np.cumsum(np.abs(np.diff(poses, axis=0)).sum(axis=1)))
-        coarse = sorted({*np.unique(travelled // STRIDE, return_index=True)[1].tolist(), len(poses) - 1})
-        found = [Clearance(*self._at(poses[k], tool[k]), k) for k in coarse]
-        last = len(coarse) - 1
-        dips = _dips(np.array([each.distance for each in found]))
-        between = np.concatenate([np.arange(coarse[max(k - 1, 0)], coarse[min(k + 1, last)]) for k in dips])
+        """Return the least clearance of a motion, whose joints move evenly between its poses (N, n)."""
+        best = Clearance(math.inf, "", "", 0)
         # An arm that stands still repeats its pose.
-        fine = between[np.unique(travelled[between].round(6), return_index=True)[1]]
-        return min(found + [Clearance(*self._at(poses[k], tool[k]), k) for k in fine.tolist()])
+        moved = np.flatnonzero(np.append(np.diff(poses, axis=0).any(axis=1), True))
+        for start in range(0, max(len(moved) - 1, 1), BATCH):
+            index = moved[start : start + BATCH + 1]
+            best = self._refined(poses[index], index, best)
+        return best
 
-    def _at(self, q: Array, tool: Array) -> tuple[float, str, str]:
-        client = self._client
-        p.resetJointStatesMultiDof(self._body, self._joints, q[:, None].tolist(), physicsClientId=client)
-        p.resetBasePositionAndOrientation(self._ball, tool.tolist(), (0, 0, 0, 1), physicsClientId=client)
-        found = []
-        for name, zone in self._zones.items():
-            links = self._watched[name]
-            points = p.getClosestPoints(self._body, zone, FAR, physicsClientId=client)
-            found += [(point[8], links[point[3]], name) for point in points if point[3] in links]
-            if name in self._tool_watched:
-                points = p.getClosestPoints(self._ball, zone, FAR, physicsClientId=client)
-                found += [(point[8], TOOL, name) for point in points]
-        return min(found)
+    def _refined(self, q: Array, index: NDArray[np.intp], best: Clearance) -> Clearance:
+        """Return the least clearance, cutting up each step whose bound lies under it until none does."""
+        joined = np.ones(len(q) - 1, dtype=bool)  # Which neighbours are the two ends of a step.
+        while True:
+            best, bounds, pairs = self._measured(q, index, best)
+            bounds[:, ~joined] = math.inf
+            (steps,) = np.nonzero(bounds.min(axis=0) < best.distance - TOLERANCE)
+            if not len(steps):
+                return best
+            if len(steps) > MAX_CUT:
+                pair, step = np.unravel_index(bounds.argmin(), bounds.shape)
+                return Clearance(float(bounds[pair, step]), *pairs[pair], int(index[step]))
+            q = np.linspace(q[steps], q[steps + 1], PIECES + 1, axis=1).reshape(-1, q.shape[1])
+            index = np.repeat(index[steps], PIECES + 1)
+            joined = np.arange(1, len(q)) % (PIECES + 1) > 0
 
-    def _zone(self, zone: Zone) -> int:
-        if zone.type == "plane":
-            return self._place(p.GEOM_PLANE, zone.point, planeNormal=zone.normal)
-        if zone.type == "sphere":
-            return self._place(p.GEOM_SPHERE, zone.center, radius=zone.radius)
-        halves = [side / 2 for side in zone.size or ()]
-        return self._place(p.GEOM_BOX, zone.center, zone.orientation, halfExtents=halves)
+    def _measured(
+        self, q: Array, index: NDArray[np.intp], best: Clearance
+    ) -> tuple[Clearance, Array, list[tuple[str, str]]]:
+        """Return the least clearance at the poses, and bounds (pairs, N − 1) for each solid's name and zone."""
+        links = list(dict.fromkeys(each.link for each in self._carried))
+        placed = dict(zip(links, self._robot.link_poses(links, q, base=self._base), strict=True))
+        steps, bounds, pairs = np.abs(np.diff(q, axis=0)), [], []
+        # The outer links are likeliest to come near, and what they find spares work on the others.
+        for solid, link, name, zones in reversed(self._carried):
+            position, R = (np.array(each, order="C") for each in placed[link])
+            levers, turning = self._levers(link, solid.reach, np.abs(q).max(axis=0))
+            travel = steps @ levers
+            # A point's acceleration over a step is at most 2 · turn · travel, and its sag an eighth of that.
+            sag, travelled = travel * (steps @ turning) / 4, np.append(0.0, travel.cumsum())
+            for zone in zones:
+                fixed, normal = self._zones[zone]
+                radii = solid.radius + fixed.radius
+                gap, k, under = along(
+                    solid[:2], fixed[:2], normal, R, position, travelled, sag, best.distance + radii
+                )
+                if k >= 0:
+                    best = Clearance(gap - radii, name, zone, int(index[k]))
+                bounds.append(under - radii)
+                pairs.append((name, zone))
+        return best, np.array(bounds), pairs
 
-    def _place(
-        self, kind: int, at: Vector | None, orientation: Sequence[float] | None = None, **sizes: object
-    ) -> int:
-        client, turn = self._client, orientation or (0, 0, 0, 1)
-        shape = p.createCollisionShape(kind, **sizes, physicsClientId=client)
-        return int(p.createMultiBody(0, shape, basePosition=at, baseOrientation=turn, physicsClientId=client))
-
-    def _require_shapes(self) -> None:
-        """Refuse to measure a robot of which a part could pass through a zone unseen."""
-        if lost := self._robot.lost_collision_meshes:
-            raise FieldError(("program", "keep_out"), f"needs every collision shape. {lost[0]}")
-        for zone, links in self._watched.items():
-            path = ("program", "keep_out", zone)
-            shaped = {
-                k for k in links if p.getCollisionShapeData(self._body, k, physicsClientId=self._client)
-            }
-            for k, name in links.items():
-                link = self._robot.links[k + 1]
-                # The tool's sphere may stand for a bare frame that carries the payload.
-                sphere = name == self._tool[0] and not (link.visuals or link.collisions)
-                solid = link.mass or link.visuals or link.collisions
-                if k not in shaped and solid and not (sphere and self._tool[2]):
-                    problem = (
-                        f'cannot be checked against "{name}", which has no collision shape that PyBullet can '
-                        f"read. Give it one in the URDF{', or give its size as program.tool_radius' * sphere}."
-                    )
-                    raise FieldError(path, problem)
-                if any(shape.concave for shape in link.collisions):
-                    problem = f'cannot be checked against the concave mesh of "{name}". Delete `concave` in the URDF.'
-                    raise FieldError(path, problem)
-            if not shaped and zone not in self._tool_watched:
-                raise FieldError((*path, "ignore"), "leaves nothing to check. Take a link off the list.")
+    def _levers(self, name: str, reach: float, largest: Array) -> tuple[Array, Array]:
+        """Return (n,) how far a unit of each joint's motion can move a link's solid, and which joints turn it."""
+        robot = self._robot
+        levers, turning = np.zeros((2, len(largest)))
+        link = robot.links[robot.link_index(name)]
+        while joint := link.joint:
+            if joint.kind == "revolute":
+                j = robot.joint_index(joint.name)
+                levers[j], turning[j] = reach, 1.0
+            elif joint.kind == "prismatic":
+                j = robot.joint_index(joint.name)
+                levers[j], reach = 1.0, reach + largest[j]
+            reach, link = reach + math.hypot(*joint.position), robot.links[link.parent]
+        return levers, turning

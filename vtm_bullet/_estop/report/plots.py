@@ -20,6 +20,7 @@ from scipy.spatial.transform import Rotation
 
 from ..._common.figures import COLORS, STYLE
 from ..._common.values import Array
+from ..cell.solids import zone_solid
 from ..checks import rules
 from ..search.findings import Finding, tail_of
 from ..stops.program import by_case, motion_of
@@ -116,9 +117,15 @@ def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone
     skeletons = np.split(_skeleton(arm, np.vstack(thinned)), len(rows))
     worst = skeletons[max(range(len(rows)), key=lambda k: severity(rows[k]))]
     points = np.vstack(skeletons).reshape(-1, 3)
-    # Only zones near the arm widen the view.
+    # The zone that decides the clearance widens the view, and others only if they are near.
     middle, span = points.mean(axis=0), np.ptp(points, axis=0).max()
-    centers = [z.center for z in zones.values() if z.center and np.linalg.norm(z.center - middle) < span]
+    shown = [
+        np.array(z.center) for z in zones.values() if z.center and np.linalg.norm(z.center - middle) < span
+    ]
+    approaches = {name: _approach(zone, points) for name, zone in zones.items()}
+    if zones:
+        deciding = min(rows, key=lambda row: row.clearance or 0.0).clearance_zone
+        shown += [approaches[name] for name in zones if name == deciding]
     # From the side, look along the horizontal axis on which the arm spreads least.
     side = int(np.ptp(points[:, :2], axis=0).argmax())
     for axes, view, title in zip(
@@ -132,9 +139,9 @@ def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone
         for pose, dash in ((worst[0], "-"), (worst[-1], "--")):
             axes.plot(*pose[:, view].T, "k", ls=dash, marker="o", ms=3, lw=1.3, zorder=4)
         axes.set(title=f"From {title}", xlabel=f"{'xyz'[view[0]]} [m]", ylabel=f"{'xyz'[view[1]]} [m]")
-        _frame(axes, np.vstack([points, *centers])[:, view])
+        _frame(axes, np.vstack([points, *shown])[:, view])
         for name, zone in zones.items():
-            _draw_zone(axes, name, zone, view)
+            _draw_zone(axes, name, zone, view, approaches[name][view])
     keys: list[Any] = [
         Line2D([], [], color=COLORS[c], label=f"tool, category {c}")
         for c in sorted({r.category for r in rows})
@@ -188,25 +195,45 @@ def _frame(axes: Axes, points: Array) -> None:
     )
 
 
-def _draw_zone(axes: Axes, name: str, zone: Zone, view: list[int]) -> None:
-    """Draw a zone's outline. A plane has one only when it is seen edge on."""
-    middle, width = np.mean([axes.get_xlim(), axes.get_ylim()], axis=1), np.ptp(axes.get_xlim())
+def _approach(zone: Zone, points: Array) -> Array:
+    """Return the point of a zone that is nearest to any of the points (N, 3); for a plane, on its face."""
+    if zone.type == "plane":
+        heights = (points - np.array(zone.point)) @ np.array(zone.normal)
+        return np.asarray(points[heights.argmin()] - heights.min() * np.array(zone.normal))
+    turn = Rotation.from_quat(zone.orientation or (0, 0, 0, 1))
+    offsets = turn.apply(points - np.array(zone.center), inverse=True)
+    if zone.size:
+        within = np.clip(offsets, -np.array(zone.size) / 2, np.array(zone.size) / 2)
+    else:
+        radius = zone.radius or 0.0
+        within = offsets * radius / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), radius)
+    return np.asarray(turn.apply(within[np.linalg.norm(offsets - within, axis=1).argmin()]) + zone.center)
+
+
+def _draw_zone(axes: Axes, name: str, zone: Zone, view: list[int], near: Array) -> None:
+    """Draw a zone's outline. A plane is cut at its point `near` (2,) the arm, and left out if seen face on."""
+    limits = np.array([axes.get_xlim(), axes.get_ylim()])
+    middle, width = limits.mean(axis=1), np.ptp(limits[0])
+    upright = False
     if zone.type == "plane":
         normal = np.array(zone.normal)[view]
-        if np.linalg.norm(normal) < 0.999:
+        # In one of the two views, at least 0.7 of the normal shows.
+        if np.linalg.norm(normal) < 0.7:
             return
-        foot = middle + normal * ((np.array(zone.point)[view] - middle) @ normal)
+        normal /= np.linalg.norm(normal)
+        foot = middle + normal * ((near - middle) @ normal)
         along, at = width * np.array([-normal[1], normal[0]]), foot - 0.04 * width * normal
-        patch: Patch = Polygon([foot + along, foot - along, *(foot - 99 * normal + [-along, along])], **ZONE)
+        behind = foot - (2 * width + np.linalg.norm(foot - middle)) * normal
+        patch: Patch = Polygon([foot + along, foot - along, behind - along, behind + along], **ZONE)
+        upright = abs(normal[0]) > 0.7
     elif zone.type == "sphere":
         at = np.array(zone.center)[view]
         patch = Circle((at[0], at[1]), zone.radius or 0.0, **ZONE)
     else:
-        corners = np.array(list(product((-0.5, 0.5), repeat=3))) * zone.size
-        turned = Rotation.from_quat(zone.orientation or (0, 0, 0, 1)).apply(corners)
-        at, patch = np.array(zone.center)[view], _hull((turned + zone.center)[:, view], **ZONE)
+        at, patch = np.array(zone.center)[view], _hull(zone_solid(zone).vertices[:, view], **ZONE)
     axes.add_patch(patch)
-    upright = zone.type == "plane" and abs(np.array(zone.normal)[view][0]) > 0.7
+    if np.abs(near - middle).max() < width / 2:  # The name stays in the frame if the zone is seen.
+        at = np.clip(at, middle - 0.44 * width, middle + 0.44 * width)
     axes.text(
         at[0], at[1], name, color="#a40e26", ha="center", va="center", rotation=90 * upright, clip_on=True
     )

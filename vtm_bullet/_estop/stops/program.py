@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -39,21 +38,17 @@ def program_rows(arm: StudiedArm, program: Program, bar: tqdm[Any]) -> list[Row]
     faults = [] if program.failed_brakes == "skip" else list(arm.brakes)
     # Category 2 does not use the brakes.
     cases = [(c, failed) for c in arm.study.categories for failed in [None, *(faults if c < 2 else [])]]
-    with ExitStack() as stack:
-        path = even_times(trajectory, max(arm.study.step, busy_time(trajectory) / MAX_PATH_SAMPLES))
-        zones, triggers = None, even_times(trajectory, program.every).tolist()
-        if program.keep_out:
-            from ..._bullet.quiet import own_client  # Only zones need PyBullet.
-            from ..cell.keep_out import KeepOut
+    path = even_times(trajectory, max(arm.study.step, busy_time(trajectory) / MAX_PATH_SAMPLES))
+    zones, triggers = None, even_times(trajectory, program.every).tolist()
+    if program.keep_out:
+        from ..cell.keep_out import KeepOut  # Slow to import, and only zones need it.
 
-            tool = arm.tool, arm.study.tool_point, program.tool_radius
-            client = stack.enter_context(own_client())
-            zones = KeepOut(arm.robot, arm.study.base, program.keep_out, tool, client)
-            # No even trigger need catch the program's own nearest approach.
-            triggers.append(path[zones.least(arm.coupled(trajectory.at(path)[0])).pose])
-        rows = _refined(arm, program, [], product(cases, triggers), zones, bar)
-        peaks = _missed_peaks(arm, trajectory, path, by_case(rows))
-        rows = _refined(arm, program, rows, peaks, zones, bar) if peaks else rows
+        zones = KeepOut(arm, program)
+        # No even trigger need catch the program's own nearest approach.
+        triggers.append(path[zones.least(arm.coupled(trajectory.at(path)[0])).pose])
+    rows = _refined(arm, program, [], product(cases, triggers), zones, bar)
+    peaks = _missed_peaks(arm, trajectory, path, by_case(rows))
+    rows = _refined(arm, program, rows, peaks, zones, bar) if peaks else rows
     return [row for alike in by_case(rows).values() for row in sorted(alike, key=lambda r: r.trigger or 0.0)]
 
 

@@ -5,26 +5,35 @@ from __future__ import annotations
 import hashlib
 import json
 
+from ..._model.meshes import side_files
 from ..._model.model import robot_of
+from ..._model.urdf.reader import digest
 from ..motion.trajectory import origin_of
 from .keys import StudyKeys, content
 
 
 def hashes(study: StudyKeys) -> dict[str, str]:
     """Return the SHA-256 of each input file, and of the values as run, which code may have changed."""
+    robot = robot_of(study.model)
     files = {"study": study.source, "model": study.model.source}
+    files |= {f"included {k}": file for k, (file, _) in enumerate(robot.digests[1:], start=1)}
     if study.program:
         read = origin_of(study.program.trajectory).files
         files |= {f"trajectory {k}".removesuffix(" 1"): file for k, file in enumerate(read, start=1)}
-        links = robot_of(study.model).links if study.program.keep_out else ()
+        links = robot.links if study.program.keep_out else ()
         meshes = {shape.mesh for link in links for shape in link.collisions if shape.mesh}
-        files |= {f"mesh {k}": mesh for k, mesh in enumerate(sorted(meshes), start=1)}
+        for k, mesh in enumerate(sorted(meshes), start=1):
+            files[f"mesh {k}"] = mesh
+            files |= {f"mesh {k} buffer {j}": file for j, file in enumerate(side_files(mesh), start=1)}
+    # The robot's files may have been edited since they were read.
+    known = dict(robot.digests)
     found = {
-        f"{kind}: {file.name}": hashlib.sha256(file.read_bytes()).hexdigest()
+        f"{kind}: {file.name}": known.get(file) or digest(file)
         for kind, file in files.items()
-        if file and file.is_file()
+        if file and (file in known or file.is_file())
     }
-    # These two count only where they are given, so that a study without them keeps its hash.
+    # These count only where they are given, so that a study without them keeps its hash.
     given = {k: x for k, x in content(study, defaults=True).items() if x or k not in ("strict", "accept")}
+    given |= {"xacro_args": dict(robot.xacro_args)} if robot.xacro_args else {}
     values = json.dumps(given, sort_keys=True, default=lambda path: path.name)
     return found | {"values as run": hashlib.sha256(values.encode()).hexdigest()}

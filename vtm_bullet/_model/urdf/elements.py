@@ -223,26 +223,24 @@ class Findings:
     def __init__(self) -> None:
         self._places: dict[str, str] = {}
         self._subjects: dict[str, dict[str, None]] = {}
-        self._costs: dict[str, str] = {}
+        self._defects: set[str] = set()
 
-    def add(self, element: Element, message: str, subject: str, *, costs: str = "") -> None:
-        """Note that `message` holds for `subject`, which the file describes at `element`.
-
-        `costs` is what is lost by it: "the run", "collision mesh" or "visual mesh".
-        """
+    def add(self, element: Element, message: str, subject: str, *, defect: bool = False) -> None:
+        """Note that `message` holds for `subject`, which the file describes at `element`. A defect forbids a run."""
         self._places.setdefault(message, element.place)
         self._subjects.setdefault(message, {})[subject] = None
-        if costs:
-            self._costs[message] = costs
+        if defect:
+            self._defects.add(message)
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """Every finding, each at the line where it first occurs."""
         return tuple(map(self._sentence, self._places))
 
-    def costing(self, lost: str) -> tuple[str, ...]:
-        """Return the findings by which that is lost."""
-        return tuple(self._sentence(message) for message in self._places if self._costs.get(message) == lost)
+    @property
+    def defects(self) -> tuple[str, ...]:
+        """The findings that forbid a run."""
+        return tuple(self._sentence(message) for message in self._places if message in self._defects)
 
     def _sentence(self, message: str) -> str:
         return f"{self._places[message]}: {message.format(listed(list(self._subjects[message])))}"

@@ -10,9 +10,15 @@ from ..._common.values import Vector
 from ..parts import Joint, Mimic
 from .elements import Element, Findings
 
+Version = tuple[int, int]
+
+# The version of URDF that brought acceleration, deceleration and jerk, and made an omitted limit infinite.
+EXTENDED_LIMITS: Version = (1, 2)
+_RATINGS = ("effort", "velocity")
 KINDS = ("revolute", "continuous", "prismatic", "fixed")
 _UNSUPPORTED = {
-    "floating": "Delete it and its parent link, and set the base floating in the scenario or in load_urdf.",
+    "floating": 'Make it type="fixed". For a robot that moves freely, also set the base floating in the scenario '
+    "or in load_urdf.",
     "planar": "Use two prismatic joints and a continuous one, with massless links between them.",
     "spherical": "Use three revolute joints, with massless links between them.",
 }
@@ -22,7 +28,7 @@ AXIS_ROUNDING = 1e-3
 DEGREES_SUSPECTED = 8 * math.pi
 
 
-def read_joint(element: Element, findings: Findings) -> Joint:
+def read_joint(element: Element, version: Version, findings: Findings) -> Joint:
     """Return a joint; a continuous one is revolute with no limits, whatever its <limit> says."""
     name, kind = element.text("name"), element.text("type")
     if kind in _UNSUPPORTED:
@@ -40,7 +46,7 @@ def read_joint(element: Element, findings: Findings) -> Joint:
         _axis(element, name, findings),
         mimic=_mimic(element),
     )
-    return _with_dynamics(_with_limits(joint, element, findings), element, findings)
+    return _with_dynamics(_with_limits(joint, element, version, findings), element, findings)
 
 
 def _axis(joint: Element, name: str, findings: Findings) -> Vector:
@@ -63,7 +69,7 @@ def _mimic(joint: Element) -> Mimic | None:
     return Mimic(mimic.text("joint"), mimic.number("multiplier", 1.0), mimic.number("offset", 0.0))
 
 
-def _with_limits(joint: Joint, element: Element, findings: Findings) -> Joint:
+def _with_limits(joint: Joint, element: Element, version: Version, findings: Findings) -> Joint:
     subject, continuous = f'"{joint.name}"', element.text("type") == "continuous"
     limit = element.optional("limit")
     if limit is None:
@@ -72,16 +78,24 @@ def _with_limits(joint: Joint, element: Element, findings: Findings) -> Joint:
         other = ', or make it type="continuous"' if joint.kind == "revolute" else ""
         raise element.error(f"joint {subject} is {joint.kind} but has no <limit>. Add one{other}.")
     # CAD exporters write 0 for a rating that was not filled in.
-    effort, speed = (
-        max(limit.number(n, 0.0, unbounded=True), 0.0) or math.inf for n in ("effort", "velocity")
-    )
-    joint = replace(joint, effort=effort, speed=speed)
+    effort, speed = (max(limit.number(n, 0.0, unbounded=True), 0.0) or math.inf for n in _RATINGS)
+    if version >= EXTENDED_LIMITS and min(limit.number(n, 0.0, unbounded=True) for n in _RATINGS) < 0:
+        findings.add(limit, "the effort or velocity of {} is negative: each is taken as unlimited.", subject)
+    deceleration = _deceleration(limit, subject, version, findings)
+    joint = replace(joint, effort=effort, speed=speed, deceleration=deceleration)
     if continuous:
         return joint
     lower, upper = (limit.number(n, 0.0, unbounded=True) for n in ("lower", "upper"))
     if "lower" not in limit.attributes and "upper" not in limit.attributes:
         findings.add(limit, "no lower or upper limit is given for {}: each is taken as unlimited.", subject)
         return joint
+    if version >= EXTENDED_LIMITS and not {"lower", "upper"} <= limit.attributes.keys():
+        findings.add(
+            limit, "only one of lower and upper is given for {}: the other side is unlimited.", subject
+        )
+        lower, upper = (
+            limit.number(n, x, unbounded=True) for n, x in (("lower", -math.inf), ("upper", math.inf))
+        )
     if lower > upper or lower == math.inf or upper == -math.inf:
         message = "the lower limit of {} is above the upper one: each is taken as unlimited, as in PyBullet."
         findings.add(limit, message, subject)
@@ -99,6 +113,32 @@ def _with_limits(joint: Joint, element: Element, findings: Findings) -> Joint:
     return replace(joint, lower=lower, upper=upper)
 
 
+def _deceleration(limit: Element, subject: str, version: Version, findings: Findings) -> float:
+    """Return the limit on slowing down. As in urdfdom, that on acceleration serves where there is none."""
+    names = [name for name in ("deceleration", "acceleration", "jerk") if name in limit.attributes]
+    given = {name: limit.number(name, unbounded=True) for name in names}
+    for name, value in given.items():
+        if value < 0:
+            raise limit.bad(name, "Give its size, without a sign.")
+    if 0 < given.pop("jerk", 0.0) < math.inf:
+        message = (
+            "the jerk limit of {} is not used, so a driven stop may be too short. "
+            "Give the time that the drives really take as the study's ramp_time."
+        )
+        findings.add(limit, message, subject)
+    if given and version < EXTENDED_LIMITS:
+        message = (
+            'the acceleration limits of {} are used, though ROS ignores them. Add version="1.2" to <robot>.'
+        )
+        findings.add(limit, message, subject)
+    deceleration = next(iter(given.values()), math.inf)
+    if deceleration == 0:
+        findings.add(
+            limit, "the deceleration of {} is 0, and is taken as not given. Give the real one.", subject
+        )
+    return deceleration or math.inf
+
+
 def _with_dynamics(joint: Joint, element: Element, findings: Findings) -> Joint:
     dynamics = element.optional("dynamics")
     if dynamics is None:
@@ -106,5 +146,5 @@ def _with_dynamics(joint: Joint, element: Element, findings: Findings) -> Joint:
     damping, friction = dynamics.number("damping", 0.0), dynamics.number("friction", 0.0)
     if min(damping, friction) < 0:
         message = "the damping or friction of {} is negative, which would add energy. Give 0 or more."
-        findings.add(dynamics, message, f'"{joint.name}"', costs="the run")
+        findings.add(dynamics, message, f'"{joint.name}"', defect=True)
     return replace(joint, damping=damping, friction=friction)

@@ -23,12 +23,7 @@ CONTACT_NUMBERS = (
 
 def read_link(element: Element, shapes: ShapeReader, findings: Findings) -> Link:
     """Return a link, not yet joined to its parent. One with no <inertial> weighs nothing."""
-    link = Link(
-        element.text("name"),
-        visuals=shapes.shapes(element, "visual"),
-        collisions=shapes.shapes(element, "collision"),
-        contact=_contact(element, findings),
-    )
+    link = replace(shapes.link(element), contact=_contact(element, findings))
     inertial = element.optional("inertial")
     if inertial is None:
         return link
@@ -95,7 +90,7 @@ def check_masses(elements: Mapping[str, Element], links: Sequence[Link], finding
             message = _NO_MASS
         if message:
             element = elements[link.name].optional("inertial") or elements[link.name]
-            findings.add(element, message, f'"{link.name}"', costs="the run" if link.mass < 0 else "")
+            findings.add(element, message, f'"{link.name}"', defect=link.mass < 0)
 
 
 def _fault(link: Link) -> str | None:

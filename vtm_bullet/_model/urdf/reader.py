@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,16 +11,17 @@ from pathlib import Path
 from ..._common.cache import PACKAGE
 from ..._common.errors import FieldError, InputError, choices, listed
 from ..._common.files import PathLike, read_text
-from ..parts import Link
+from ..parts import TOKEN_MASS, Link
 from ..robot import Robot
 from .elements import MAX_BYTES, Element, Findings, parse
-from .joints import read_joint
+from .joints import Version, read_joint
 from .links import check_masses, read_link
-from .packages import Packages
+from .packages import RIVALS, Packages
 from .shapes import ShapeReader
 from .slips import check_spelling, check_units
-from .xacro import expanded
+from .xacro import as_text, expanded
 
+VERSIONS = {"1.0": (1, 0), "1.1": (1, 1), "1.2": (1, 2)}
 MAX_LINKS = 1000
 # At four bytes a character, this fits PyBullet's buffers.
 MAX_NAME = 250
@@ -40,7 +42,10 @@ def read_urdf(
     path = _locate(source)
     packages = Packages(path, package_path)
     findings = Findings()
-    robot = expanded(parse(read_text(path, limit=MAX_BYTES), str(path)), path, packages, findings)
+    arguments = as_text(xacro_args)
+    written, digests = parse(read_text(path, limit=MAX_BYTES), str(path)), {path.absolute(): digest(path)}
+    robot, included = expanded(written, path, packages, arguments, findings)
+    digests |= {file: digest(file) for file in included}
     if robot.tag != "robot":
         raise robot.error(
             f"the file holds <{robot.tag}>, not <robot>, so it is not a URDF. Convert it to one."
@@ -51,8 +56,33 @@ def read_urdf(
     _check_mimics(robot, links, findings)
     check_units(robot, findings)
     name = _name(robot) if robot.attributes.get("name", "").strip() else path.stem
-    defects, lost = findings.costing("the run"), findings.costing("collision mesh")
-    return Robot(name, links, path.absolute(), findings.warnings, defects, tuple(packages.given), (), lost)
+    for rivals in packages.rivals:
+        findings.add(robot, RIVALS, rivals)
+    return Robot(
+        name,
+        links,
+        path.absolute(),
+        findings.warnings,
+        findings.defects,
+        package_path=tuple(packages.given),
+        xacro_args=tuple(arguments.items()),
+        digests=tuple(digests.items()),
+    )
+
+
+def digest(file: Path) -> str:
+    """Return a file's SHA-256."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _version(robot: Element, findings: Findings) -> Version:
+    given = robot.attributes.get("version", "1.0").strip()
+    if given in VERSIONS:
+        return VERSIONS[given]
+    message = 'the <robot> has version="{}", and URDF is known up to 1.2. What a later one adds is not read.'
+    findings.add(robot, message, given[:40])
+    return max(VERSIONS.values())
 
 
 def _locate(source: PathLike) -> Path:
@@ -119,19 +149,50 @@ def _tree(robot: Element, shapes: ShapeReader, findings: Findings) -> tuple[Link
         children[parent].append(child)
 
     links: list[Link] = []
+    version, markers = _version(robot, findings), _markers(elements, children, mounts, findings)
     waiting = [(root, -1) for root in _root(elements, children, mounts)]
     while waiting:
         name, index = waiting.pop()
         link = read_link(elements[name], shapes, findings)
-        waiting += [(child, len(links)) for child in reversed(children[name])]
-        links.append(replace(link, parent=index, joint=read_joint(mounts[name], findings)) if links else link)
-    reached = {link.name for link in links}
+        waiting += [(child, len(links)) for child in reversed(children[name]) if child not in markers]
+        mount = read_joint(mounts[name], version, findings) if links else None
+        links.append(replace(link, parent=index, joint=mount))
+    reached = {link.name for link in links} | markers
     if stray := [name for name in elements if name not in reached]:
         names = listed([f'"{name}"' for name in stray])
         raise mounts[stray[0]].error(
             f"the joints of {names} form a loop. A URDF must be a tree: delete one joint."
         )
     return tuple(links)
+
+
+def _markers(
+    elements: dict[str, Element],
+    children: dict[str, list[str]],
+    mounts: dict[str, Element],
+    findings: Findings,
+) -> set[str]:
+    """Return the mere frames that hang on floating joints. They do not load the robot, and may be anywhere."""
+    kinds = {name: joint.text("type") for name, joint in mounts.items()}
+    markers: set[str] = set()
+    if set(kinds.values()) <= {"fixed", "floating"}:
+        return markers  # What floats is the robot itself.
+    for name in (name for name, kind in kinds.items() if kind == "floating"):
+        frames = [name]
+        for frame in frames:
+            frames += [child for child in children[frame] if child != name]
+        parts = [part for frame in frames for part in elements[frame].walk()]
+        if (
+            all(kinds[frame] in ("fixed", "floating") for frame in frames)
+            and not any(part.tag == "collision" for part in parts)
+            and sum(part.number("value") for part in parts if part.tag == "mass") <= TOKEN_MASS
+        ):
+            markers.update(frames)
+            message = (
+                "these frames hang on a floating joint, so they have no fixed place and are left out: {}."
+            )
+            findings.add(mounts[name], message, listed([f'"{frame}"' for frame in frames]))
+    return markers
 
 
 def _root(
@@ -157,11 +218,11 @@ def _check_mimics(robot: Element, links: Sequence[Link], findings: Findings) -> 
         subject, tag = f'"{joint.name}" mimics "{joint.mimic.joint}"', element.required("mimic")
         if joint.mimic.joint not in movable:
             message = "a <mimic> names no movable joint: {}. Correct the name, or delete the tag."
-            findings.add(tag, message, subject, costs="the run")
+            findings.add(tag, message, subject, defect=True)
         leader, seen = joint, set()
         while leader.mimic and leader.mimic.joint in movable and leader.name not in seen:
             seen.add(leader.name)
             leader = movable[leader.mimic.joint]
         if leader is joint and seen:
             message = "<mimic> tags form a circle: {}. Delete the tag of the joint that leads."
-            findings.add(tag, message, subject, costs="the run")
+            findings.add(tag, message, subject, defect=True)

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from ..parts import Shape
+from ..meshes import MESH_FORMATS
+from ..parts import Link, Shape
 from .elements import Element, ElementError, Findings
-from .packages import ADVICE, Packages
+from .packages import Packages
+from .slips import skipped
 
 Color = tuple[float, float, float, float]
 
-MESH_FORMATS = (".dae", ".obj", ".stl")
-_NOT_FOUND = "{kind} meshes were not found, and are left out{effect}: {{}}. " + ADVICE
 _EFFECT = {"visual": "", "collision": ", so they touch nothing"}
+_GLTF = "these glTF meshes are read with their axes as written, though some viewers turn y up to z: {}."
+
+
+class MeshError(ElementError):
+    """A mesh's file cannot be used. The meshes that share a `fault` and its `advice` make one warning."""
+
+    def __init__(self, mesh: Element, fault: str, advice: str) -> None:
+        super().__init__(mesh.place, f"the mesh {mesh.text('filename')} {fault}. {advice}")
+        self.address, self.fault, self.advice = mesh.text("filename"), fault, advice
 
 
 class ShapeReader:
@@ -29,25 +39,44 @@ class ShapeReader:
             for color in material.all("color")
         }
 
-    def shapes(self, link: Element, tag: str) -> tuple[Shape, ...]:
-        """Return the shapes of a link's "visual" or "collision" elements."""
-        shapes = []
-        for element in link.all(tag):
-            try:
-                shape = self._geometry(element)
-                if shape is not None:
-                    position, rotation = element.origin()
-                    shapes.append(
-                        replace(shape, position=position, rotation=rotation, color=self._color(element))
+    def link(self, element: Element) -> Link:
+        """Return a link that has only its name and its shapes."""
+        name = element.text("name")
+        shapes: dict[str, list[Shape]] = {"visual": [], "collision": []}
+        unread = [("collision", reason) for reason in _slips(element)]
+        for tag, read in shapes.items():
+            for child in element.all(tag):
+                try:
+                    shape, (position, rotation) = self._geometry(child), child.origin()
+                    read.append(
+                        replace(shape, position=position, rotation=rotation, color=self._color(child))
                     )
-            except ElementError as error:
-                message = f"{tag} shapes cannot be read, and are left out{_EFFECT[tag]}: {{}}"
-                self._findings.add(element, message, f'"{link.text("name")}" ({error.problem})')
-        return tuple(shapes)
+                except ElementError as error:
+                    unread.append((tag, str(error)))
+                    self._warn(child, name, error)
+        visuals, collisions = map(tuple, shapes.values())
+        return Link(name, visuals=visuals, collisions=collisions, unread=tuple(unread))
 
-    def _geometry(self, element: Element) -> Shape | None:
+    def _warn(self, element: Element, link: str, error: ElementError) -> None:
+        lost = f"are left out{_EFFECT[element.tag]}: {{}}"
+        if isinstance(error, MeshError):
+            fault = error.fault.replace("was ", "were ").replace("has ", "have ")
+            message, subject = f"{element.tag} meshes {fault}, and {lost}. {error.advice}", error.address
+        else:
+            message, subject = (
+                f"{element.tag} shapes cannot be read, and {lost}",
+                f'"{link}" ({error.problem})',
+            )
+        self._findings.add(element, message, subject)
+
+    def _geometry(self, element: Element) -> Shape:
         geometry = element.required("geometry")
         form = geometry.children[0] if geometry.children else geometry
+        if len(geometry.children) > 1:
+            message = (
+                "only the first shape in a <geometry> is read: {}. Give each shape an element of its own."
+            )
+            self._findings.add(geometry, message, f"<{form.tag}> in <{element.tag}>")
         if form.tag == "mesh":
             return self._mesh(form, element)
         if form.tag == "box":
@@ -58,24 +87,24 @@ class ShapeReader:
             size = form.number("radius"), form.number("length")
             shape = Shape("cylinder" if form.tag == "cylinder" else "capsule", size)
         else:
-            raise form.error(f"<{form.tag}> is not a box, cylinder, capsule, sphere or mesh.")
+            raise form.error(
+                f"<{form.tag}> is not a box, cylinder, capsule, sphere or mesh. Give one of those."
+            )
         if min(shape.size) < 0:
-            raise form.error(f"<{form.tag}> has a negative size.")
+            raise form.error(f"<{form.tag}> has a negative size. Give its real size.")
         return shape
 
-    def _mesh(self, mesh: Element, element: Element) -> Shape | None:
+    def _mesh(self, mesh: Element, element: Element) -> Shape:
         address = mesh.text("filename")
         uniform = len(mesh.attributes.get("scale", "").split()) == 1
         scale = (mesh.number("scale"),) * 3 if uniform else mesh.vector("scale", (1.0, 1.0, 1.0))
         path = self._packages.file(address)
-        effect, lost = _EFFECT[element.tag], f"{element.tag} mesh"
         if path is None:
-            self._findings.add(mesh, _NOT_FOUND.format(kind=element.tag, effect=effect), address, costs=lost)
-            return None
+            raise MeshError(mesh, "was not found", self._packages.advice(address))
         if path.suffix.lower() not in MESH_FORMATS:
-            message = f"PyBullet cannot read these {element.tag} meshes, which are left out{effect}: {{}}. "
-            self._findings.add(mesh, message + "Convert them to STL, OBJ or DAE.", address, costs=lost)
-            return None
+            raise MeshError(mesh, "has a format that is not read", "Convert to STL, OBJ or DAE.")
+        if element.tag == "collision" and path.suffix.lower() in (".glb", ".gltf"):
+            self._findings.add(mesh, _GLTF, address)
         return Shape("mesh", scale, mesh=path, concave="concave" in element.attributes)
 
     def _color(self, element: Element) -> Color | None:
@@ -90,3 +119,16 @@ class ShapeReader:
                     return None
                 return red, green, blue, alpha
         return None
+
+
+def _slips(link: Element) -> Iterator[str]:
+    """Yield the reasons to think that a link's collision shapes were meant to be other than they are read."""
+    own = [each for collision in link.all("collision") for each in collision.walk()]
+    for element, subject in skipped(link):
+        if element in own or '"collision"' in subject:
+            yield f"{element.place}: {subject} is not part of a URDF. Correct or delete it."
+    for element in link.walk():
+        if element.tag == "collision" and element not in link.children:
+            yield f"{element.place}: this <collision> is inside another element. Move it into the <link>."
+        elif element in own and element.tag == "geometry" and len(element.children) > 1:
+            yield f"{element.place}: this <geometry> holds several shapes. Give each its own <collision>."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from ..parts import ORIGIN
@@ -15,13 +15,16 @@ _CHILDREN = {
     "link": ("inertial", "visual", "collision", "contact"),
     "inertial": ("origin", "mass", "inertia"),
     "joint": ("parent", "child", "origin", "axis", "limit", "dynamics", "mimic"),
+    "collision": ("origin", "geometry"),
+    "geometry": ("mesh",),
 }
 _ATTRIBUTES = {
     "origin": ("xyz", "rpy", "quat_xyzw"),
     "inertia": ("ixx", "iyy", "izz", "ixy", "ixz", "iyz"),
-    "limit": ("lower", "upper", "effort", "velocity"),
+    "limit": ("lower", "upper", "effort", "velocity", "acceleration", "deceleration", "jerk"),
     "dynamics": ("damping", "friction"),
     "mimic": ("joint", "multiplier", "offset"),
+    "mesh": ("filename", "scale"),
 }
 # Vendors add attributes of their own to the other tags, but never to these.
 _CLOSED = ("origin", "inertia")
@@ -29,19 +32,25 @@ _PHYSICAL = {tag for tags in _CHILDREN.values() for tag in tags}
 _MESSAGE = "these are not part of a URDF where they stand, and are ignored: {}. Correct or delete them."
 
 
-def check_spelling(element: Element, findings: Findings) -> None:
+def check_spelling(robot: Element, findings: Findings) -> None:
     """Note what looks like a tag or an attribute that matters, but would be skipped."""
+    for element, subject in skipped(robot):
+        findings.add(element, _MESSAGE, subject)
+
+
+def skipped(element: Element) -> Iterator[tuple[Element, str]]:
+    """Yield each element in this one that is misspelt or misplaced, or has such an attribute, and its description."""
     names = _ATTRIBUTES.get(element.tag, ())
     absent = tuple(name for name in names if name not in element.attributes)
     for name in element.attributes:
         if name not in names and ((hint := _hint(name, absent)) or element.tag in _CLOSED):
-            findings.add(element, _MESSAGE, f"{name} in <{element.tag}>{hint}")
+            yield element, f"{name} in <{element.tag}>{hint}"
     tags = _CHILDREN.get(element.tag, ())
     for child in element.children:
         if child.tag in tags:
-            check_spelling(child, findings)
+            yield from skipped(child)
         elif tags and ((hint := _hint(child.tag, tags)) or child.tag in _PHYSICAL):
-            findings.add(child, _MESSAGE, f"<{child.tag}> in <{element.tag}>{hint}")
+            yield child, f"<{child.tag}> in <{element.tag}>{hint}"
 
 
 @lru_cache(maxsize=256)

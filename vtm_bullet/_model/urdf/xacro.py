@@ -7,11 +7,15 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from ..._common.errors import InputError, missing_extra
+import numpy as np
+
+from ..._common.errors import FieldError, InputError, missing_extra
+from ..._common.values import by_name
 from .elements import XACRO_ADVICE, Element, Findings
 from .packages import Packages
 
@@ -21,28 +25,54 @@ MAX_MEMORY = 1 << 30
 MAX_SECONDS = 90
 
 
-def expanded(robot: Element, path: Path, packages: Packages, findings: Findings) -> Element:
-    """Return `robot`, expanded if its file is named as xacro, or declares xacro and uses it."""
+def as_text(xacro_args: Mapping[str, object] | None) -> dict[str, str]:
+    """Return arguments as they would be typed on xacro's command line."""
+    arguments = {}
+    for name, value in by_name({} if xacro_args is None else xacro_args, "xacro_args").items():
+        if not isinstance(value, str | os.PathLike | Real | np.bool_):
+            raise FieldError(("xacro_args", name), f"is {value!r}. Give text, a number, True or False.")
+        arguments[name] = str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+    return arguments
+
+
+def expanded(
+    robot: Element, path: Path, packages: Packages, arguments: Mapping[str, str], findings: Findings
+) -> tuple[Element, list[Path]]:
+    """Return `robot`, expanded if its file is named as xacro or declares and uses it, and the files it took in."""
     macro = next((each for each in robot.walk() if each.tag.startswith("xacro:")), None)
     declared = "xmlns:xacro" in robot.attributes
-    if path.suffix.lower() == ".xacro" or (declared and (macro or any(_substitutions(robot)))):
-        return _expand(robot, path, packages, findings)
+    if path.suffix.lower() == ".xacro" or (declared and (macro or arguments or any(_substitutions(robot)))):
+        return _expand(robot, path, packages, arguments, findings)
     if macro:
         raise macro.error(f"<{macro.tag}> is not expanded. {XACRO_ADVICE}")
-    return robot
+    if arguments:
+        raise robot.error(
+            f'this is a plain URDF, so it has no xacro argument "{next(iter(arguments))}". '
+            "Leave out --xacro-arg and xacro_args, or name the xacro file that it was made from."
+        )
+    return robot, []
 
 
 def _substitutions(robot: Element) -> Iterator[bool]:
+    yield "$(" in robot.attributes.get("name", "")
     for part in robot.all("link") + robot.all("joint"):
         for element in part.walk():
             for name, value in element.attributes.items():
                 yield "${" in value or ("$(" in value and name != "filename")
 
 
-def _expand(robot: Element, path: Path, packages: Packages, findings: Findings) -> Element:
+def _expand(
+    robot: Element, path: Path, packages: Packages, arguments: Mapping[str, str], findings: Findings
+) -> tuple[Element, list[Path]]:
     if importlib.util.find_spec("xacrodoc") is None:
         raise robot.error(str(missing_extra("xacro", 'this is xacro, which needs the "xacro" extra')))
-    request = {"path": path, "folders": packages.given, "seconds": MAX_CPU_SECONDS, "bytes": MAX_MEMORY}
+    request = {
+        "path": path,
+        "folders": packages.given,
+        "arguments": arguments,
+        "seconds": MAX_CPU_SECONDS,
+        "bytes": MAX_MEMORY,
+    }
     search = os.pathsep.join(filter(os.path.isabs, sys.path))
     try:
         # -P keeps the working folder, which may hold a download, off the import path.
@@ -68,7 +98,12 @@ def _expand(robot: Element, path: Path, packages: Packages, findings: Findings) 
         raise InputError(answer["error"])
     for message in answer["warnings"]:
         findings.add(robot, "xacro warns: {}", message)
-    return _element(answer["robot"])
+    for name in answer["unused"]:
+        findings.add(
+            robot, "these xacro arguments are declared but not used, so they change nothing: {}.", name
+        )
+    packages.rivals += answer["rivals"]
+    return _element(answer["robot"]), [Path(file) for file in answer["files"]]
 
 
 def _element(packed: list[Any]) -> Element:
