@@ -84,6 +84,7 @@ def _scenario(source: str, options: Mapping[str, Any]) -> Inspection:
 
 
 def _study(source: str, options: Mapping[str, Any]) -> Inspection:
+    from .._estop.doubts.gather import about_doubts, doubts
     from .._estop.notes import notes
     from .._estop.study.arm import StudiedArm
     from .._estop.study.study import Study
@@ -91,6 +92,7 @@ def _study(source: str, options: Mapping[str, Any]) -> Inspection:
     study = Study.load(source, **options)
     arm = StudiedArm(study)
     own = _motion_warnings(arm.at_rest, arm.brakes)
+    own += about_doubts(study, doubts(arm))
     own += [note for note in notes(arm) if note not in study.model.warnings]
     warnings = [*study.model.warnings, *(f"{study.source}: {each}" for each in own)]
     return Inspection(_loaded_facts(arm.at_rest), lambda: check_text.print_study(arm), warnings)

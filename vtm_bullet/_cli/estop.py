@@ -59,8 +59,10 @@ def run(arguments: argparse.Namespace) -> Exit:
     )
     for file in sorted(earlier):
         print_warning(f"{file} is left from an earlier run, and may not be a stop of this study.")
+    # The model's came as warnings, and the doubts stand beside the verdict.
+    elsewhere = [*study.model.warnings, *(each.message for each in validation.doubts if not arguments.json)]
     for note in validation.notes:
-        if note not in validation.study.model.warnings:  # Those came as warnings.
+        if note not in elsewhere:
             print(f"note: {note}", file=sys.stderr)
     if arguments.json:
         print_json(summary(validation))
@@ -117,4 +119,8 @@ def _print_verdict(validation: Validation) -> None:
         if each.iso_ts_15066 and each.iso_13855:
             Sp, S = words.amount(each.iso_ts_15066.Sp, "m"), words.amount(each.iso_13855.S, "m")
             print(f"Separation in category {each.category}: {Sp} after ISO/TS 15066, {S} after ISO 13855.")
+    for doubt in validation.doubts:
+        print(f"\nDoubt ({doubt.kind}). {doubt.message}")
+    if validation.doubts:
+        print("\nMend each doubt, or say in the study why it does not hold:  accept: {KIND: reason}")
     print(f"\n{words.verdict(validation)}")

@@ -11,6 +11,7 @@ from .._common.errors import listed
 from .._model.model import robot_of
 from .._physics.joint_laws import LAW_PARAMETERS
 from .._simulate.run import simulate
+from .cell.devices import ARM, COARSEST, FINEST, STEP
 from .motion.trajectory import origin_of
 from .search.batches import sweepable
 from .search.space import Space
@@ -19,7 +20,7 @@ from .stops.ramp import weakest_drive
 from .stops.rows import FLAGS, Row, origin, stop_of
 from .stops.stop import scenario_of
 from .study.arm import StudiedArm
-from .study.sections import Limits, extensions
+from .study.sections import Limits, Separation, extensions
 
 if TYPE_CHECKING:
     from .search.findings import Finding
@@ -56,7 +57,14 @@ def notes(arm: StudiedArm) -> list[str]:
         found.append("The arm carries no payload.")
     if study.limits == Limits():
         found.append("The study states no limits on time or distance, so a pass says little.")
-    return [*found, *_about_tool(arm), *_about_program(arm), *_about_zones(arm), *study.model.warnings]
+    return [
+        *found,
+        *_about_tool(arm),
+        *_about_program(arm),
+        *_about_zones(arm),
+        *_about_device(study.separation),
+        *study.model.warnings,
+    ]
 
 
 def about_table(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
@@ -173,6 +181,22 @@ def _about_zones(arm: StudiedArm) -> list[str]:
     if program.keep_out and arm.study.payload and not program.tool_radius:
         found.append("The payload has no shape in the check of zones. Give its size as program.tool_radius.")
     return found
+
+
+def _about_device(given: Separation | None) -> list[str]:
+    """Say which devices the stated intrusion suits, where it does not suit all."""
+    if given is None or given.intrusion >= STEP or given.device in ("light_curtain", "beams"):
+        return []
+    stated = f"An intrusion of {1e3 * given.intrusion:g} mm"
+    if given.device or given.intrusion >= ARM:
+        return [
+            f"{stated} is less than the {1e3 * STEP:g} mm that the 2024 edition of ISO 13855 asks for a scanner."
+        ]
+    resolution = min(FINEST + given.intrusion / 8, COARSEST)
+    return [
+        f"{stated} suits only a light curtain with a resolution of {int(1e3 * resolution + 1e-6)} mm or finer. "
+        "Name separation.device to have it checked."
+    ]
 
 
 def _about_program(arm: StudiedArm) -> list[str]:

@@ -18,6 +18,8 @@ from .._physics.workspace import MAX_BRAKES, Workspace
 from .timeline import tick
 
 UNLIMITED = 1e100
+# Each stick rounds a speed off. Where a reference ends, no feedback may be there to take out what that left.
+LEFT_OVER = 1e-6
 
 
 class Brakes:
@@ -92,6 +94,7 @@ class Drives:
             s.driven[BASE_V + j] = isinstance(drive, TorqueTable)
             if isinstance(drive, Track):
                 s.bandwidth[BASE_V + j] = drive.bandwidth
+                s.breakaway[BASE_V + j] = drive.breakaway
                 s.torque_limit[BASE_V + j] = UNLIMITED if drive.torque_limit is None else drive.torque_limit
 
     def cut(self) -> None:
@@ -114,4 +117,6 @@ class Drives:
             s.piece_start[BASE_V + j], s.piece[BASE_V + j] = starts[k - 1], coefficients[k - 1]
             if k < len(starts):
                 soonest = min(soonest, float(starts[k]))
+            elif self.tracked[j] and s.breakaway[BASE_V + j] and abs(s.velocity[BASE_V + j]) < LEFT_OVER:
+                s.velocity[BASE_V + j] = 0.0
         return soonest

@@ -16,7 +16,7 @@ from .._common import values
 from .._common.errors import FieldError
 from .._common.values import Array, Takes, default
 from .._formats.checked import Checked
-from .._formats.fields import Choice, JointQuantity, ListOf, Quantity
+from .._formats.fields import Choice, Flag, JointQuantity, ListOf, Quantity
 from .._formats.units import ANGLE, ANGULAR_ACCELERATION, ANGULAR_SPEED, BANDWIDTH, TIME, TORQUE, Dimension
 
 Samples = Takes[tuple[float, ...], ArrayLike]
@@ -97,6 +97,9 @@ class Track(Checked):
         float | None, JointQuantity("The most that the drive gives.", TORQUE, least=0)
     ] = None
     until: Annotated[float | None, Quantity("When the drive's power is cut.", TIME, least=0)] = None
+    breakaway: Annotated[
+        bool, Flag("Whether it adds the torque of static friction, so that the joint never starts late.")
+    ] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

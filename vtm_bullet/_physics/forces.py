@@ -15,6 +15,8 @@ from .solver import add_rows, factor, holds_joint, solve
 from .vectors import add, cross, rotate, scale
 
 DEGREE = 5
+# A reference that accelerates by less than this is at rest.
+BREAKAWAY = 1e-7
 
 
 @kernel
@@ -93,6 +95,8 @@ def _track(s: Work, t: float, choose: bool) -> None:
     for r in range(s.tracking_start, s.tracking_end):
         i = s.row_column[r]
         s.wanted[i] = s.multiplier[r]
+        if s.stuck[i] and s.direction[i] == 0.0 and abs(s.drift[r]) > BREAKAWAY:
+            s.wanted[i] += s.breakaway[i] * (s.capacity[i] if s.drift[r] < 0.0 else -s.capacity[i])
         s.drive[i] = min(max(s.wanted[i], -s.torque_limit[i]), s.torque_limit[i])
         s.force[i] += s.drive[i]
     s.rank = rank

@@ -125,6 +125,7 @@ class Work(TreeWork, JointLaws):
     piece: Annotated[Array, float, "columns", "coefficients"]  # a polynomial in time − `piece_start`
     piece_start: PerColumn  # [s]
     bandwidth: PerColumn  # of a tracking drive [rad/s]
+    breakaway: PerColumn  # 1 if that drive adds the torque of static friction, or else 0
     torque_limit: PerColumn  # [N·m]
     wanted: PerColumn  # what that drive would give without its limit [N·m]
     unsaturated: PerColumn  # 1 if that was within the limit at the last event, else -1

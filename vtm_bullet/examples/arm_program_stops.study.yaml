@@ -1,11 +1,13 @@
 # Every figure here is assumed; none belongs to a real robot.
 version: 1
+strict: true
 description: Stops all along a pick-and-place move, with failed brakes and keep-out zones
 model: rx130l_like
 payload: {link: link6, mass: 10 kg, center: [0, 0, 100 mm]}
 tool_point: [0, 0, 200 mm]
 base: {position: [0, 0, 600 mm]}
 reaction_time: 20 ms
+ramp_time: 250 ms
 categories: [0, 1]
 duration: 2 s
 
@@ -30,7 +32,7 @@ program:
     machine: {type: box, center: [0.1 m, 1.75 m, 0.6 m], size: [0.8 m, 0.5 m, 1.2 m]}
     camera: {type: sphere, center: [1.2 m, 0, 2.2 m], radius: 150 mm}
 
-separation: {detection_time: 15 ms, intrusion: 130 mm}
+separation: {device: light_curtain, resolution: 30 mm, detection_time: 15 ms, intrusion: 130 mm}
 
 limits:
   time: 500 ms

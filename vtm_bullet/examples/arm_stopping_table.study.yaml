@@ -1,10 +1,12 @@
 # Every figure here is assumed; none belongs to a real robot.
 version: 1
+strict: true
 description: Stopping table of a six-axis arm with a 10 kg payload, in stop categories 0, 1 and 2
 model: rx130l_like
 payload: {link: link6, mass: 10 kg, center: [0, 0, 100 mm]}
 tool_point: [0, 0, 200 mm]
 reaction_time: 20 ms
+ramp_time: 250 ms
 
 # Speeds and drive torques are the URDF's. The main axes' brakes and rotors are given at the motor.
 joints:
@@ -24,7 +26,7 @@ joints:
   joint5: {rotor_inertia: 0.4, brake: {torque: 120 Nm, delay: 30 ms, rise: 20 ms}}
   joint6: {rotor_inertia: 0.1, brake: {torque: 50 Nm, delay: 30 ms, rise: 20 ms}}
 
-separation: {detection_time: 15 ms, intrusion: 130 mm, robot_uncertainty: 10 mm}
+separation: {device: light_curtain, resolution: 30 mm, detection_time: 15 ms, intrusion: 130 mm, robot_uncertainty: 10 mm}
 
 limits:
   time: 500 ms

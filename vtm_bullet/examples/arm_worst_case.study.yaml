@@ -1,5 +1,6 @@
 # Every figure here is assumed; none belongs to a real robot.
 version: 1
+strict: true
 description: Worst category-0 stop and its odds, over poses, speeds, loads and brake tolerances
 model: rx130l_like
 payload: {link: link6, mass: 10 kg, center: [0, 0, 100 mm]}
@@ -28,7 +29,7 @@ search:
     joints.*.brake.torque: {range: [80%, 120%], distribution: normal, mean: 100%, deviation: 7%}
     joints.*.brake.delay: {range: [25 ms, 40 ms], distribution: triangular, mode: 30 ms}
 
-separation: {detection_time: 15 ms, intrusion: 130 mm}
+separation: {device: light_curtain, resolution: 30 mm, detection_time: 15 ms, intrusion: 130 mm}
 
 limits:
   time: 600 ms

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ..._common.errors import listed
 from ..study.arm import StudiedArm
 from ..study.keys import StudyKeys
+from .device import device_doubts
 from .doubt import Doubt
+from .implausible import implausible_doubts
+from .masses import mass_doubts
+from .pace import pace_doubts
+from .ramp import ramp_doubts
+from .sampling import sampling_doubts
 
 
 def doubts(arm: StudiedArm) -> list[Doubt]:
     """Return every doubt, accepted or not. None of them needs a stop to be run."""
-    return [*_ramp_doubts(arm)]
+    program, separation = arm.study.program, arm.study.separation
+    return [
+        *implausible_doubts(arm),
+        *(pace_doubts(arm, program) if program else ()),
+        *mass_doubts(arm),
+        *ramp_doubts(arm),
+        *sampling_doubts(arm),
+        *(device_doubts(separation) if separation else ()),
+    ]
 
 
 def still_open(study: StudyKeys, found: Sequence[Doubt]) -> list[Doubt]:
@@ -28,25 +40,3 @@ def about_doubts(study: StudyKeys, found: Sequence[Doubt]) -> list[str]:
         closed = [f'{each.message} The study accepts this: "{reason}"' for each in found if each.kind == kind]
         notes += closed or [f'accept.{kind} ("{reason}") closes nothing, since there is no such doubt.']
     return notes
-
-
-def _ramp_doubts(arm: StudiedArm) -> Iterator[Doubt]:
-    study = arm.study
-    moved = set(arm.table_joints if study.table else ())
-    if study.search and max(study.search.categories or study.categories):
-        moved |= set(arm.driven)
-    if study.program:
-        positions = study.program.trajectory.positions
-        moved |= {
-            name for name, q in zip(arm.robot.joint_names, positions.T, strict=True) if q.min() < q.max()
-        }
-    axes = {name: arm.axes[name] for name in arm.driven if name in moved}
-    bare = [name for name, axis in axes.items() if not axis.ramp_time and axis.deceleration == math.inf]
-    if bare and max(study.categories) > 0:
-        yield Doubt(
-            "ramp",
-            "ramp_time",
-            f"No ramp_time or deceleration is given for {listed(bare)}, so a driven stop is as hard as the drives "
-            "can make it. Real controllers stop far more gently. Give ramp_time, or each joint's deceleration, "
-            "or fit them to the maker's stopping table with: vtm-bullet fit STUDY --published TABLE",
-        )

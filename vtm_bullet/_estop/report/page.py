@@ -61,6 +61,7 @@ def _page(validation: Validation) -> str:
     study, evidence = validation.study, evidence_of(validation)
     sources = [each.source for each in inputs(study)]
     unlisted = sum(each.samples + each.refined - len(each.worst) for each in validation.search)
+    tabled = tuple(doubt.message for doubt in (*validation.doubts, *evidence.accepted))
     return _TEMPLATES.get_template("report.html").render(
         validation=validation,
         study=study,
@@ -73,6 +74,7 @@ def _page(validation: Validation) -> str:
             "program": _spread(validation),
             "table": _hardest(validation),
         },
+        notes=[note for note in validation.notes if not note.startswith(tabled)],
         rules=rules(study),
         variables=variables(study) if study.search else [],
         worst_instants=worst_instants(validation.program),

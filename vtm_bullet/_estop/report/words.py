@@ -10,7 +10,7 @@ from ..checks import Check
 from ..search.findings import Finding
 from ..search.statistics import Share
 from ..stops.rows import FLAGS, Row, origin, severity
-from ..study.inputs import Input
+from ..study.inputs import Input, inputs
 from ..study.keys import StudyKeys
 from ..study.sections import Search
 from ..validation import Validation, evidence_of
@@ -136,10 +136,18 @@ def longest_cells(validation: Validation) -> list[list[str]]:
 
 
 def verdict(validation: Validation) -> str:
-    """Return PASS or FAIL, never without the caution that ideal locks call for."""
-    word = "PASS" if validation.passed else "FAIL"
-    ideal = evidence_of(validation).arm.ideal_locks
-    return f"{word} with ideal locks: these distances are not safe ones" if ideal else word
+    """Return the headline. A pass is never without the caution that ideal locks or assumed figures call for."""
+    word = validation.verdict.upper()
+    if evidence_of(validation).arm.ideal_locks:
+        return f"{word} with ideal locks: these distances are not safe ones"
+    if validation.verdict == "inconclusive":
+        count = len(validation.doubts)
+        return f"{word}: the limits are met, but {'a doubt is' if count == 1 else f'{count} doubts are'} open"
+    assumed = any(each.source == "assumed" for each in inputs(validation.study))
+    cautions = ["on assumed figures"] * assumed + ["with accepted doubts"] * bool(
+        evidence_of(validation).accepted
+    )
+    return f"{word} {', '.join(cautions)}" if validation.verdict == "pass" and cautions else word
 
 
 def describe(row: Row) -> str:

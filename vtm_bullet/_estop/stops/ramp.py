@@ -25,6 +25,7 @@ SAMPLES = 49
 BATCH = 256
 # A program whose speed dips to this share of what it was is at rest.
 AT_REST = 0.005
+CREEP = 1e-3  # So is one that dips to this speed [rad/s, or m/s].
 
 
 def with_ramps(arm: StudiedArm, stops: Sequence[StopCase]) -> list[StopCase]:
@@ -96,7 +97,8 @@ def _next_rest(arm: StudiedArm, motion: Along, within: float) -> float | None:
     speed = np.abs(v[:, arm.columns]).max(axis=1)
     before, now, after = speed[:-2], speed[1:-1], speed[2:]
     # A turn lies between two samples, of which the slower is within one step's change of zero.
-    slow = now <= np.maximum(AT_REST * np.maximum.accumulate(before), np.maximum(before, after) - now)
+    turning = np.maximum(before, after) - now
+    slow = now <= np.maximum(AT_REST * np.maximum.accumulate(before), turning).clip(CREEP)
     rests = np.append(speed[0] == 0, slow & (now <= before) & (now <= after))
     return float(times[rests.argmax()]) if rests.any() else None
 

@@ -18,6 +18,8 @@ from ..study.arm import StudiedArm
 
 # Knots this far apart [s] follow a program's spline to about a microradian.
 KNOT_SPACING = 0.01
+# Static friction may hold a joint back if the drives act no longer than this [s]. Over more, the lag would count.
+BRIEF = 0.025
 # A limit that no stop reaches [rad, or m].
 FAR = 1e4
 
@@ -120,6 +122,7 @@ def scenario_of(arm: StudiedArm, stop: StopCase) -> Scenario:
     overloaded = math.isinf(stop.ramp)
     # One knot holds a joint that stands still, and is much cheaper to set up.
     knots = np.where(v.any(axis=0) | np.ptp(q, axis=0).astype(bool), len(times), 1)
+    rubs = any(axis.given.friction for axis in arm.axes.values())
     drives = {
         name: Track(
             times[: knots[j]].tolist(),
@@ -128,6 +131,7 @@ def scenario_of(arm: StudiedArm, stop: StopCase) -> Scenario:
             until=power,
             torque_limit=arm.axes[name].drive_torque if overloaded else None,
             bandwidth=Track.bandwidth if overloaded else 0.0,
+            breakaway=bool(rubs and not overloaded and (stop.category == 2 or times[-1] > BRIEF)),
         )
         for name, j in zip(arm.driven, arm.columns, strict=True)
         if power != 0

@@ -44,6 +44,7 @@ from ..._formats.units import (
     Dimension,
 )
 from ..._model.switches import Brake, Curve
+from ..cell.devices import DEVICES
 from ..motion.trajectory import Trajectory
 from ..motion.trajectory_file import TrajectoryFile
 
@@ -421,6 +422,21 @@ class Separation(Checked):
     approach_speed: Annotated[float, _figure("The person's speed.", SPEED)] = 1.6
     person_uncertainty: Annotated[float, _figure("Zd: that of the person's position.", LENGTH)] = 0.0
     robot_uncertainty: Annotated[float, _figure("Zr: that of the robot's position.", LENGTH)] = 0.0
+    device: Annotated[
+        str | None, Choice("What detects the person. The intrusion is checked against it.", tuple(DEVICES))
+    ] = None
+    resolution: Annotated[
+        float | None,
+        _figure("A light curtain's: the smallest object that it detects.", LENGTH, positive=True),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.device == "light_curtain" and self.resolution is None:
+            raise FieldError(("resolution",), "is missing. Give the light curtain's, such as 30 mm.")
+        if self.device != "light_curtain" and self.resolution is not None:
+            problem = 'is only used for a light curtain. Give "device: light_curtain", or leave it out.'
+            raise FieldError(("resolution",), problem)
 
 
 @dataclass(frozen=True, kw_only=True)

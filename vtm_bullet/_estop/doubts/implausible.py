@@ -1,0 +1,237 @@
+"""Figures that this robot can hardly have. Nearly always a unit was forgotten, and the number was read as SI."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._model.model import robot_of
+from ..search.space import Space
+from ..study.arm import StudiedArm
+from ..study.sections import Program, Zone
+from .doubt import Doubt
+from .scale import Scale
+
+# The unit that people most often leave off, by the SI unit in which the bare number is then read.
+MEANT = {
+    "s": "ms",
+    "m": "mm",
+    "m/s": "mm/s",
+    "m/s^2": "mm/s^2",
+    "rad": "deg",
+    "rad/s": "deg/s",
+    "rad/s^2": "deg/s^2",
+    "kg": "g",
+    "kg m^2": "kg cm^2",
+    "Nm": "Ncm",
+}
+# No controller ramps down from full speed faster [s]. 45 deg/s² that is read as rad/s² does.
+QUICKEST_RAMP = 0.055
+LONGEST_WAIT = 5.0  # s
+
+
+def implausible_doubts(arm: StudiedArm) -> list[Doubt]:
+    """Return the doubts about the study's figures, and about the ends of the ranges that it searches."""
+    scale, study = Scale(arm), arm.study
+    found = [*_of_robot(arm, scale), *_of_limits(arm, scale), *_of_poses(arm)]
+    if study.program:
+        found += _of_program(arm, scale, study.program)
+    if study.search and study.search.vary:
+        space = Space(arm, study.search)
+        for end in (0.0, 1.0):
+            changes = space.changes(space.columns(np.full((1, len(space.free)), end)), 0)
+            corner = arm.with_values({key: x for key, x in changes.items() if key not in space.lifted})
+            known = {each.key for each in found}
+            new = (each for each in _of_robot(corner, Scale(corner)) if each.key not in known)
+            found += [Doubt(each.kind, each.key, f"At an end of search.vary, {each.message}") for each in new]
+    return found
+
+
+def _doubt(key: str, value: float, unit: str, why: str, *, meant: str = "", other: str = "") -> Doubt:
+    meant = meant or MEANT.get(unit, "")
+    advice = f'If you meant {meant}, write "{value:g} {meant}".' if meant else "Check its unit."
+    amount = f"{value:g} {unit}".strip()
+    return Doubt("implausible", key, f"{key} is {amount}, {why}. {advice} {other}".strip())
+
+
+def _above(key: str, given: ArrayLike | None, most: float, unit: str, why: str) -> Iterator[Doubt]:
+    """Yield a doubt if a figure, or a vector's largest part, is greater than `most`."""
+    if given is not None and abs(value := max(np.ravel(given).tolist(), key=abs)) > most:
+        yield _doubt(key, value, unit, why)
+
+
+def _larger(scale: Scale) -> str:
+    return f"and the whole robot reaches about {scale.size:.2g} m"
+
+
+def _of_robot(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
+    study, longest = arm.study, max(2 * scale.size, 3.0)
+    yield from _above("tool_point", study.tool_point, longest, "m", _larger(scale))
+    if payload := study.payload:
+        yield from _above("payload.center", payload.center, longest, "m", _larger(scale))
+        heavy = f"and the moving links weigh {scale.mass:.3g} kg"
+        yield from _above("payload.mass", payload.mass, max(10 * scale.mass, 50.0), "kg", heavy)
+        most, wide = (payload.mass or math.inf) * max(scale.size, 1.0) ** 2, "far too much for its mass"
+        yield from _above("payload.inertia", payload.inertia, most, "kg m^2", wide)
+    yield from _above("gravity", study.gravity, 30.0, "m/s^2", "several times the earth's")
+    yield from _of_times("", study.ramp_time, study.settling_time)
+    for name in arm.driven:
+        given = arm.axes[name].given
+        yield from _of_times(f"joints.{name}.", given.ramp_time, given.settling_time)
+        yield from _of_motion(arm, name)
+        yield from _of_drive(arm, scale, name)
+        yield from _of_brake(arm, scale, name)
+
+
+def _of_times(
+    prefix: str, ramp: float | None, settling: float | Mapping[int, float] | None
+) -> Iterator[Doubt]:
+    if ramp and ramp < 0.01:
+        yield _doubt(f"{prefix}ramp_time", 1e3 * ramp, "ms", "shorter than any controller's ramp", meant="s")
+    times = {f".{k}": x for k, x in settling.items()} if isinstance(settling, Mapping) else {"": settling}
+    for suffix, time in times.items():
+        yield from _above(
+            f"{prefix}settling_time{suffix}", time, LONGEST_WAIT, "s", "longer than any arm rings"
+        )
+
+
+def _of_motion(arm: StudiedArm, name: str) -> Iterator[Doubt]:
+    axis, joint, key = arm.axes[name], robot_of(arm.study.model).joint(name), f"joints.{name}"
+    unit, rated = "m" if axis.prismatic else "rad", joint.speed or math.inf
+    # A URDF's velocity is often a placeholder, and a low one. So both must be exceeded, unless it is absurd.
+    fastest = min(max(3 * rated, 8.0), 15.0 if name in arm.main_axes else 100.0)
+    yield from _above(
+        f"{key}.speed", axis.given.speed, fastest, f"{unit}/s", "far beyond what this joint does"
+    )
+    ramp = min(axis.speed, 10.0) / axis.deceleration
+    if max(arm.study.categories) and 25 <= axis.deceleration < math.inf and ramp < QUICKEST_RAMP:
+        origin = "" if axis.given.deceleration else "The figure is the URDF's; one in the study replaces it."
+        why = f"which stops the joint from full speed in {1e3 * ramp:.2g} ms"
+        yield _doubt(f"{key}.deceleration", axis.deceleration, f"{unit}/s^2", why, other=origin)
+    own = max(abs(joint.lower), abs(joint.upper))
+    farthest = max(3 * own, 50.0) if axis.prismatic else min(max(1.5 * own, 13.0), 26.0)
+    if (
+        axis.given.limits and max(map(abs, axis.given.limits)) < 1000 + 9000 * axis.prismatic
+    ):  # More means none.
+        yield from _above(f"{key}.limits", axis.given.limits, farthest, unit, "far beyond the URDF's limits")
+
+
+def _of_drive(arm: StudiedArm, scale: Scale, name: str) -> Iterator[Doubt]:
+    axis, key, strength = arm.axes[name], f"joints.{name}", scale.strength[name]
+    given, unit = axis.given, "N" if axis.prismatic else "Nm"
+    torque = min(axis.drive_torque, strength)
+    if given.drive_torque and _too_strong(given.drive_torque, scale, name):
+        yield _doubt(f"{key}.drive_torque", given.drive_torque, unit, _than_drive(strength, unit))
+    most = max(axis.drive_torque if axis.drive_torque < math.inf else strength, 0.5 * scale.weight[name])
+    yield from _above(f"{key}.friction", given.friction, 0.6 * most, unit, "most of what the drive gives")
+    if axis.speed < math.inf:
+        why = "more than the drive can overcome at full speed"
+        per_speed = f"{unit} s/{'m' if axis.prismatic else 'rad'}"
+        yield from _above(f"{key}.damping", given.damping, most / axis.speed, per_speed, why)
+    torque = max(torque if torque < math.inf else 0.0, (axis.brake and axis.brake.torque) or 0.0)
+    if torque and (time := axis.rotor_inertia * min(axis.speed, 3.0) / torque) > LONGEST_WAIT:
+        part, why = (
+            "motor_inertia" if given.motor_inertia else "rotor_inertia",
+            f"which takes {time:.3g} s to stop",
+        )
+        unit = "kg" if axis.prismatic and not given.motor_inertia else "kg m^2"
+        yield _doubt(f"{key}.{part}", getattr(given, part), unit, why)
+
+
+def _too_strong(torque: float, scale: Scale, name: str) -> bool:
+    """Return whether a torque is far above the drive's, and would stop the joint almost at once too."""
+    ratio, deceleration = torque / scale.strength[name], torque / max(scale.inertia[name], 1e-12)
+    return (ratio > 8 and deceleration > 100) or (ratio > 4 and deceleration > 1000)
+
+
+def _than_drive(strength: float, unit: str) -> str:
+    return f"many times the {strength:.3g} {unit} that such a joint's drive gives"
+
+
+def _of_brake(arm: StudiedArm, scale: Scale, name: str) -> Iterator[Doubt]:
+    axis = arm.axes[name]
+    brake, data, key = axis.brake, axis.given.brake or axis.given.motor_brake, axis.brake_key
+    if not (brake and brake.torque and data and data.torque):
+        return
+    at_joint = "N" if axis.prismatic else "Nm"
+    unit = "Nm" if axis.given.motor_brake else at_joint
+    for part in ("torque", "holding_torque"):
+        if (torque := getattr(brake, part)) and _too_strong(
+            torque / (1 if part == "torque" else 3), scale, name
+        ):
+            why, other = _than_drive(scale.strength[name], at_joint), ""
+            if axis.given.motor_brake:
+                why = f"so {torque:.4g} {at_joint} at the joint, {why}"
+                other = "A figure at the joint goes under brake, not motor_brake."
+            yield _doubt(f"{key}.{part}", getattr(data, part), unit, why, other=other)
+    if brake.torque < 0.02 * min(scale.strength[name], scale.weight[name]):
+        other = "" if axis.given.motor_brake else "A figure at the motor goes under motor_brake."
+        yield _doubt(
+            f"{key}.torque", data.torque, unit, "too little for this joint", meant=f"k{unit}", other=other
+        )
+    if data.speed_curve and brake.speed_curve[-1][0] > max(6 * axis.speed, 10.0):
+        last, unit = data.speed_curve[-1][0], "m/s" if unit == "N" else "rad/s"
+        meant = "rpm" if axis.given.motor_brake else ""
+        yield _doubt(f"{key}.speed_curve", last, unit, "at its end, far above the full speed", meant=meant)
+    if data.speed_curve and (share := max(share for _, share in data.speed_curve)) > 3:
+        yield _doubt(f"{key}.speed_curve", share, "", "as a share of the torque", meant="%")
+
+
+def _of_limits(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
+    limits, separation, far = arm.study.limits, arm.study.separation, max(10.0, 5 * scale.size)
+    never = "so no stop can fail it"
+    yield from _above("limits.time", limits.time, max(10.0, arm.study.duration), "s", never)
+    yield from _above("limits.distance", limits.distance, 2 * far, "m", _larger(scale))
+    yield from _above("limits.separation", limits.separation, 2 * far, "m", _larger(scale))
+    yield from _above("limits.clearance", limits.clearance, far / 2, "m", _larger(scale))
+    if separation:
+        slow = "slower than any device"
+        yield from _above("separation.detection_time", separation.detection_time, 3.0, "s", slow)
+        yield from _above(
+            "separation.approach_speed", separation.approach_speed, 12.0, "m/s", "faster than a sprint"
+        )
+        for part in ("intrusion", "resolution", "person_uncertainty", "robot_uncertainty"):
+            yield from _above(
+                f"separation.{part}", getattr(separation, part), 3.0, "m", "more than a body's length"
+            )
+
+
+def _of_poses(arm: StudiedArm) -> Iterator[Doubt]:
+    for k, pose in enumerate(arm.study.table.poses if arm.study.table else ()):
+        for name, q in (pose.position or {}).items():
+            if not arm.axes[name].prismatic:
+                yield from _above(f"table.poses.{k}.position.{name}", q, 13.0, "rad", "over two turns")
+
+
+def _of_program(arm: StudiedArm, scale: Scale, program: Program) -> Iterator[Doubt]:
+    base, far = np.array(arm.study.base.position), max(10.0, 5 * scale.size)
+    yield from _above("program.every", program.every, LONGEST_WAIT, "s", "so whole moves go unstopped")
+    yield from _above("program.tool_radius", program.tool_radius, max(scale.size, 3.0), "m", _larger(scale))
+    for name, zone in program.keep_out.items():
+        if (distance := abs(_distance(zone, base))) <= far:
+            continue
+        key = f"program.keep_out.{name}"
+        parts = {f"{key}.{part}": getattr(zone, part) for part in ("point", "center", "size", "radius")}
+        sizes = {part: x for part, x in (parts | {"base.position": base}).items() if x is not None}
+        largest = max(sizes, key=lambda part: float(np.abs(sizes[part]).max()))
+        why = f"which puts the edge of the zone {name} {distance:.4g} m from the robot's base"
+        yield from _above(largest, sizes[largest], 0.0, "m", f"{why}, {_larger(scale)}")
+
+
+def _distance(zone: Zone, point: np.ndarray) -> float:
+    """Return how far a point is from a zone's surface [m], negative inside."""
+    from scipy.spatial.transform import Rotation  # Slow to import.
+
+    if zone.point and zone.normal:
+        return float((point - zone.point) @ zone.normal)
+    offset = point - np.array(zone.center)
+    if zone.radius:
+        return float(np.linalg.norm(offset)) - zone.radius
+    beyond = (
+        np.abs(Rotation.from_quat(zone.orientation or (0, 0, 0, 1)).inv().apply(offset))
+        - np.array(zone.size) / 2
+    )
+    return float(np.linalg.norm(beyond.clip(0)) + min(beyond.max(), 0))

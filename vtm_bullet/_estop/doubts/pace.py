@@ -1,0 +1,38 @@
+"""A program that runs at a pace that no one would choose, because a column's unit is wrong."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..study.arm import StudiedArm
+from ..study.sections import Program
+from .doubt import Doubt
+
+
+def pace_doubts(arm: StudiedArm, program: Program) -> Iterator[Doubt]:
+    """Yield a doubt if the whole program is far too slow, or a joint far too fast."""
+    times, q = program.trajectory.times, program.trajectory.positions[:, arm.columns]
+    # Over 20 ms at least, so that noise and stamps in bursts do not count.
+    later = np.searchsorted(times, times + 0.02).clip(max=len(times) - 1)[:-1]
+    speeds = (
+        np.abs(q[later] - q[:-1]) / (times[later] - times[:-1]).clip(min(0.02, times[-1]))[:, None]
+    ).max(axis=0)
+    rated = np.array([arm.axes[name].speed for name in arm.driven])
+    shares = speeds / np.where(rated < math.inf, rated, 3.0).clip(max=10.0)
+    name, file, key = arm.driven[int(shares.argmax())], program.trajectory.source.name, "program.trajectory"
+    pace = f"In {file}, {name} is the fastest joint, and reaches {100 * shares.max():.2g}% of its full speed."
+    turning = q[:, [not arm.axes[each].prismatic for each in arm.driven]]
+    if 0 < shares.max() < 0.004 and np.median(np.diff(times)) >= 0.1:
+        advice = f'The program takes {times[-1]:g} s. If its times are in milliseconds, name the unit: "time [ms]".'
+        yield Doubt("implausible", key, f"{pace} {advice}")
+    elif 0 < shares.max() < 0.02 and turning.size and np.abs(turning).max() < math.radians(2 * math.pi):
+        advice = (
+            "No joint leaves 0 by more than a few degrees. If its angles are in radians, do not name deg."
+        )
+        yield Doubt("implausible", key, f"{pace} {advice}")
+    elif (speeds > 3 * np.where(rated < math.inf, rated, 10.0)).any():
+        pace = f"In {file}, {name} reaches {shares.max():.2g} times its full speed."
+        yield Doubt("implausible", key, f'{pace} If its column is in degrees, name the unit: "{name} [deg]".')
