@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._common.errors import FieldError
@@ -37,9 +37,9 @@ def drive_table(about: str, kind: type[TorqueTable | Track]) -> Record:
 
 
 def read_drive(
-    kind: type[TorqueTable | Track], content: dict[str, Any], node: Node, joint: Joint
+    kind: type[TorqueTable | Track], content: dict[str, Any], node: Node, joint: Joint, joints: Sequence[str]
 ) -> TorqueTable | Track:
-    """Return the drive that `node` describes; `content` is what its fields read."""
+    """Return the drive that `node` describes; `content` is what its fields read, and `joints` all the robot's."""
     lists = _lists(kind)
     if "file" not in content:
         if "columns" in content:
@@ -54,7 +54,7 @@ def read_drive(
         raise node.at(both[0]).error("is given beside a file. Keep one of the two.", at_key=True)
     options = {key: value for key, value in content.items() if key not in ("file", "columns")}
     with node.at("file").opening():
-        table = read_table(content["file"])
+        table = read_table(content["file"], joints=joints)
         columns = _columns(table, kind, content.get("columns", {}), joint.name)
         for key, column in columns.items():
             prismatic = joint.kind == "prismatic" and isinstance(lists[key], JointQuantity)

@@ -87,7 +87,7 @@ def _joint_settings(joints: dict[str, Json], parent: Node, model: Model) -> dict
         for key, value in content.items():
             if isinstance(value, dict):
                 kind = Track if key == "track" else TorqueTable
-                value = read_drive(kind, value, node.at(key), robot_of(model).joint(name))
+                value = read_drive(kind, value, node.at(key), robot_of(model).joint(name), model.joints)
             settings[JOINT_SETTINGS.get(key, "drives")][name] = value
     return dict(settings)
 

@@ -16,6 +16,7 @@ from ..._common.progress import progress_bar
 from ..study.arm import StudiedArm
 from ..study.keys import locating
 from ..study.study import Study
+from .driven import braked, driven_notes
 from .estimates import Estimate, assess, fitted_study
 from .judging import TOLERANCE, Comparison, compare, held_out
 from .logs import checked_columns, read_log
@@ -71,7 +72,7 @@ def fit(
 
     Args:
         study: The robot, its inertias, and first guesses for its brakes: a `Study`, a file or a bundled name.
-        logs: UR RTDE recordings, ROS joint-state exports or CSV files.
+        logs: UR RTDE or libfranka recordings, ROS bags or their exports, or CSV files.
         check: Logs on which the fit is only judged. By default a third of the stops in `logs` is set aside.
         columns: The column for "time", "signal" or a joint, with any unit: {"joint1": "A1 [deg]"}.
         load: The share of the study's payload that was carried: in all logs, or by log, where the rest have 1.
@@ -86,7 +87,15 @@ def fit(
     if not fitted:
         raise FieldError(("logs",), "is empty. Give at least one log.")
     shares, titles = _loads(load, study, [*fitted, *checked]), checked_columns(columns, arm)
+    if topic is not None and not isinstance(topic, str):
+        raise FieldError(("topic",), f'is {topic!r}. Give a topic\'s name, such as "/joint_states".')
     found = {path: find_stops(read_log(path, study, titles, topic)) for path in shares}
+    read = [note for stops in found.values() for note in stops[0].log.notes]
+    read += driven_notes([stop for stops in found.values() for stop in stops])
+    kept = [
+        stop for paths in (fitted, checked) if paths for stop in braked([s for p in paths for s in found[p]])
+    ]
+    found = {path: [stop for stop in stops if stop in kept] for path, stops in found.items()}
     loads = {stop: shares[path] for path, stops in found.items() for stop in stops}
     _check_stops(list(loads))
     unused = held_out(list(loads)) if check is None else [stop for path in checked for stop in found[path]]
@@ -105,7 +114,7 @@ def fit(
     estimates = [
         each if _is_judged(each, judged) else replace(each, status="unchecked") for each in assessed.estimates
     ]
-    notes = [*assessed.notes, *_notes(arm, slipping, stops)]
+    notes = [*assessed.notes, *_notes(arm, slipping, stops), *read]
     if all(stop.passed for stop in stops):
         study = fitted_study(study, estimates)
     else:

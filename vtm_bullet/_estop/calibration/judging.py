@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..._common.values import Array
+from ..motion.reading.waits import wander
 from .estimates import Assessment
 from .plant import Plant, Trial
-from .recorded import Recorded, wander
+from .recorded import Recorded
 
 # A prediction may miss by this share of the stop's travel.
 TOLERANCE = 0.05

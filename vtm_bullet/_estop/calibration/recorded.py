@@ -9,16 +9,15 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from ..._common.errors import InputError, warn
 from ..._common.values import Array
-from .logs import Log, Mask
+from ..motion.reading.safety_codes import BRAKED, is_stop
+from ..motion.reading.waits import noise_of, wander
+from .logs import LONGEST_GAP, Log, Mask
 
 # The arm is at rest when it stays put for this long [s].
 STILL = 0.08
 # How much of the motion before a stop is used [s], and the fewest samples that it takes.
 LEAD, LEAD_SAMPLES = 0.12, 6
-LONGEST_GAP = 0.25
 MOST_SAMPLES = 300
-# Bounds on a sensor's noise and on its step [rad, or m].
-LEAST_NOISE, COARSEST_STEP = 1e-5, 2e-3
 # A stop must be this many times longer than the sensor's wander, and a joint's slip this many.
 SHORTEST_STOP, VISIBLE = 10, 2.5
 
@@ -48,6 +47,11 @@ class Recorded:
         return f"{self.log.file}:{self.log.lines[self.start]}"
 
     @property
+    def driven(self) -> int | None:
+        """The safety code by which the log marks this stop as the drives', or None."""
+        return _driven(self.log, self.start, self.rest)
+
+    @property
     def travel(self) -> Array:
         """(m,): roughly how far each joint moves during the stop."""
         return np.asarray(np.ptp(self.log.position[self.start : self.rest + 1], axis=0))
@@ -74,46 +78,41 @@ class Recorded:
         return time[kept], self.log.position[kept]
 
 
-def wander(noise: Array) -> Array:
-    """Return (m,) how far the readings of a joint at rest may lie apart."""
-    return np.maximum(8 * noise, 2e-4)
-
-
 def find_stops(log: Log) -> list[Recorded]:
     """Return a stop for each edge of the signal that finds the arm moving; or, without a signal, the last one."""
-    noise = _noise(log.position)
-    span = max(3, round(STILL / float(np.median(np.diff(log.time)))))
+    noise = noise_of(log.time, log.position)
+    span = max(3, round(STILL / log.interval))
     still = _still(log.position, wander(noise), span)
     if log.signal is None:
         stops = _last_stop(log, noise, still)
     else:
         stops, resting = [], 0
-        for edge in (np.flatnonzero(np.diff(log.signal)) + 1).tolist():
+        for edge, signal in log.edges.items():
             # An edge during a stop is the contact bouncing, and one at rest is the reset.
             if edge > resting and not still[max(0, edge - span - 1)]:
                 resting = _rest_after(log, still, edge)
                 slowing = _slowing(log, edge, resting)
-                signal = float(log.time[edge - 1]), float(log.time[edge])
                 stops.append(Recorded(log, noise, signal, float(log.time[slowing]), edge, resting))
     long = [stop for stop in stops if (stop.travel > SHORTEST_STOP * wander(noise)).any()]
     if not long:
         reason = "does not move" if log.signal is None else "is not moving at any change of the stop signal"
         raise InputError(f"{log.file}: no stop was found, as the arm {reason}. Record from before the stop.")
     for stop in stops:
-        if stop in long:
-            _check_samples(stop)
-        else:
+        if stop not in long:
             warn(f"{stop.place}: this stop is too short to tell from the sensors' noise, and is left out.")
+        elif stop.driven is None:
+            _check_samples(stop)
     return long
 
 
-def _noise(q: Array) -> Array:
-    """Return (m,) each joint's noise, from fourth differences (variance 70 σ²) and from its encoder's step."""
-    scatter = 1.4826 * np.median(np.abs(np.diff(q, 4, axis=0)), axis=0) / np.sqrt(70)
-    gaps = np.diff(np.sort(q, axis=0), axis=0)
-    step = np.where(gaps > 0, gaps, np.inf).min(axis=0)
-    rounding = np.where(step <= COARSEST_STEP, step, 0) / np.sqrt(12)
-    return np.asarray(np.maximum(scatter, rounding).clip(LEAST_NOISE))
+def _driven(log: Log, start: int, rest: int) -> int | None:
+    """Return the first safety code of a stop that is not known to have cut the power, if there is one."""
+    if log.codes is None:
+        return None
+    first, last = np.searchsorted(log.codes.time, [log.time[start], log.time[rest] + STILL], "right")
+    codes = log.codes.value[max(0, first - 1) : last]
+    stops = codes[is_stop(codes)]
+    return int(stops[0]) if stops.size and stops[0] not in BRAKED else None
 
 
 def _still(q: Array, tolerance: Array, span: int) -> Mask:
@@ -144,7 +143,7 @@ def _last_stop(log: Log, noise: Array, still: Mask) -> list[Recorded]:
 
 def _slowing(log: Log, first: int, rest: int) -> int:
     """Return the last sample before `rest` at which the arm has nearly all the speed that it then loses."""
-    reach = max(1, round(0.012 / float(np.median(np.diff(log.time)))))
+    reach = max(1, round(0.012 / log.interval))
     k = np.arange(first, rest + 1)
     before, after = np.maximum(k - reach, 0), np.minimum(k + reach, len(log.time) - 1)
     speed = np.linalg.norm(log.position[after] - log.position[before], axis=1)

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._common.errors import choices
-from ..._formats.table_file import read_table
-from ..._formats.units import ANGLE, TIME, at_joint
 from ..._model.robot import Robot
 from ..._model.start import SLACK
+from .reading.motion import LoggedMotion, read_motion
+from .reading.request import Request, checked_map, counted, position_dimension
+from .reading.waits import thinned
 from .trajectory import Origin, Trajectory, origin_of, trajectory_of
 from .trajectory_file import TrajectoryFile
 
 MIN_ROWS = 4
+# How far the logged readings of a rigid joint may scatter [rad, or m].
+RIGID_SLACK = 2e-4
 
 
 def is_read_for(trajectory: Trajectory, robot: Robot, needed: Sequence[str]) -> bool:
@@ -23,35 +25,57 @@ def is_read_for(trajectory: Trajectory, robot: Robot, needed: Sequence[str]) -> 
 
 
 def _conditions(robot: Robot, needed: Sequence[str]) -> tuple[object, ...]:
-    return robot.joint_names, robot.limits.tolist(), tuple(needed)
+    kinds = [(joint.kind, joint.speed) for joint in robot.movable]
+    return robot.joint_names, robot.limits.tolist(), kinds, tuple(needed)
 
 
 def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) -> Trajectory:
-    """Read a time column and a column of positions for each joint; only the `needed` ones must be there."""
-    table = read_table(named.file)
-    times = table.numbers(table.column("time", "t", "timestamp"), TIME)
-    if len(times) < MIN_ROWS:
-        raise table.error(None, f"the trajectory has {len(times)} rows. Give at least {MIN_ROWS}.")
-    if (wrong := np.flatnonzero(np.diff(times) <= 0)).size:
-        k = int(wrong[0]) + 1
-        raise table.error(k, f"the time {times[k]:g} s follows {times[k - 1]:g} s. Give rising times.")
-    positions = np.tile(np.clip(0.0, *robot.limits.T), (len(times), 1))
+    """Read the positions of each joint, and any velocities; only the `needed` joints must be there."""
+    columns = checked_map(named.columns, ("time", *robot.joint_names))
+    request = Request(named.file, robot, robot.movable, needed, columns, named.topic, measured=False)
+    motion = read_motion(request)
+    times, positions, velocities = motion.time, motion.position, motion.velocity
+    driven = [robot.joint_index(name) for name in needed]
+    least = MIN_ROWS if velocities is None or np.isnan(velocities[:, driven]).any() else 2
+    if len(times) < least:
+        advice = f"Give at least {MIN_ROWS}, or 2 with the joints' velocities."
+        raise request.error(motion.header, f"the trajectory has {counted(len(times))}. {advice}")
+    _check_positions(motion, request)
     for j, joint in enumerate(robot.movable):
-        if (column := table.find(joint.name)) is None:
-            if joint.name in needed:
-                found = choices(joint.name, (each.name for each in table.columns))
-                raise table.error(None, f'the header has no column for the joint "{joint.name}". {found}')
-            continue
-        dimension = at_joint(ANGLE, prismatic=joint.kind == "prismatic")
-        q = positions[:, j] = table.numbers(column, dimension)
+        if np.isnan(positions[0, j]):
+            positions[:, j] = np.clip(0.0, joint.lower, joint.upper)
+        elif joint.name not in needed and not joint.mimic:
+            if np.ptp(positions[:, j]):
+                request.note(f"{joint.name} is rigid, so the scatter of its readings is left out.")
+            positions[:, j] = positions[0, j]
+            if velocities is not None:
+                velocities[:, j] = np.nan
+    keep, waiting = thinned(times, positions)
+    if not keep.all():
+        request.note(
+            f"left out {counted(int((~keep).sum()))} in which the arm only waits. The clock is kept."
+        )
+        if velocities is not None:
+            velocities[waiting] *= 0
+        times, positions, velocities = (
+            times[keep],
+            positions[keep],
+            None if velocities is None else velocities[keep],
+        )
+    origin = Origin(named, motion.files, tuple(request.notes), _conditions(robot, needed))
+    return trajectory_of(times, positions, velocities, origin)
+
+
+def _check_positions(motion: LoggedMotion, request: Request) -> None:
+    for joint, q in zip(request.joints, motion.position.T, strict=True):
         if (wrong := np.flatnonzero((q < joint.lower - SLACK) | (q > joint.upper + SLACK))).size:
+            unit = position_dimension(joint).si
             problem = (
-                f"{joint.name} is at {q[wrong[0]]:g} {dimension.si}, beyond its limits of {joint.lower:g} to "
-                f'{joint.upper:g}. If the column is in another unit, name it: "{joint.name} [deg]".'
+                f"{joint.name} is at {q[wrong[0]]:g} {unit}, beyond its limits of {joint.lower:g} to {joint.upper:g}. "
+                f'If the column is in another unit, name it: "{joint.name} [{"deg" if unit == "rad" else "mm"}]".'
             )
-            raise table.error(int(wrong[0]), problem)
-        if joint.name not in needed and not joint.mimic and (wrong := np.flatnonzero(q != q[0])).size:
+            raise request.error(motion.lines[wrong[0]], problem)
+        rigid = joint.name not in request.needed and not joint.mimic
+        if rigid and (wrong := np.flatnonzero(np.abs(q - q[0]) > RIGID_SLACK)).size:
             problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."
-            raise table.error(int(wrong[0]), problem)
-    origin = Origin(named, (named.file,), (), _conditions(robot, needed))
-    return trajectory_of(times - times[0], positions, None, origin)
+            raise request.error(motion.lines[wrong[0]], problem)

@@ -1,0 +1,1 @@
+"""One reader for motion: programs and recorded stops, from tables, YAML and bags."""
