@@ -148,8 +148,23 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         "Try it on simulated stops: vtm-bullet fit arm_stopping_table arm_recorded_stops --out fitted"
     )
     parser.add_argument("study", metavar="STUDY", help="the robot, with first guesses for its brakes")
-    parser.add_argument(
+    logs = parser.add_argument(
         "logs", metavar="LOG", nargs="+", help="category-0 stops: UR RTDE, a ROS joint-state export, or CSV"
+    )
+
+    class InPlaceOfLogs(argparse.Action):
+        def __call__(
+            self, _: Any, arguments: argparse.Namespace, table: Any, option: str | None = None
+        ) -> None:
+            if arguments.published is not None:
+                raise InputError(f"{option} is given twice. Put all rows into one table.")
+            arguments.published, logs.required = table, False
+
+    parser.add_argument(
+        "--published",
+        metavar="TABLE",
+        action=InPlaceOfLogs,
+        help="in place of logs: the maker's stopping table as CSV, to which brakes, ramps and settling are fitted",
     )
     parser.add_argument(
         "--check",
@@ -324,7 +339,7 @@ COMMANDS = {
     "check": (_check, "say what a URDF, scenario, study or rig file holds, and what looks wrong"),
     "examples": (_examples, "list the bundled examples, or copy one out to edit"),
     "estop": (_estop, "validate emergency stops, from a study to a report"),
-    "fit": (_fit, "fit brake delay, rise and torque to recorded stops"),
+    "fit": (_fit, "fit a study to the maker's stopping table, or its brakes to recorded stops"),
     "analyze": (_analyze, "test whether switching makes a mechanism controllable"),
     "plan": (_plan, "plan a motion for the two-link mechanism or the rolling ball"),
     "rig": (_rig, "list ports, show a rig's status, test its channels, or serve the mock"),

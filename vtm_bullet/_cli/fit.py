@@ -1,4 +1,4 @@
-"""`vtm-bullet fit`: from recorded stops to a study with measured brakes."""
+"""`vtm-bullet fit`: from recorded stops, or the maker's stopping table, to a calibrated study."""
 
 from __future__ import annotations
 
@@ -12,15 +12,18 @@ from .._common.errors import FieldError, InputError
 from .._common.files import require_writable
 from .._estop.calibration.estimates import Estimate
 from .._estop.calibration.fit import Fit, fit
+from .._estop.report.fit import FIGURES, PICTURE, STUDY, write_fit
 from .._estop.report.summary import fit_summary
 from .._estop.report.words import SHOWN, travel_unit
 from .._estop.study.study import Study
 from .._formats.units import FRACTION, quantity
 from .arguments import model_options
+from .fit_published import run_published
 from .output import Exit, print_json, print_table, print_warning
 
 # The option behind each argument of `fit`, for its errors.
 OPTIONS = {"columns": "--column", "load": "--load", "topic": "--topic"}
+LOG_OPTIONS = {"LOG": "logs", "--check": "check", "--column": "column", "--topic": "topic", "--load": "load"}
 MEANINGS = {
     "tied": "the logs fix it only together with the inputs named. The fitted value is written, as assumed. "
     "If an inertia is known, mark it under `sources` and fit again.",
@@ -30,16 +33,29 @@ MEANINGS = {
 
 
 def run(arguments: argparse.Namespace) -> Exit:
-    """Fit, judge, and write the study."""
+    """Fit to logs or to a published table, judge, and write the study."""
+    for option, name in LOG_OPTIONS.items():
+        if arguments.published is not None and getattr(arguments, name) not in (None, []):
+            raise InputError(
+                f"{option} is for recorded stops, and means nothing with --published. Give one of them."
+            )
     study = Study.load(arguments.study, **model_options(arguments))
     if arguments.out:
-        from .._estop.report.fit import FIGURES, PICTURE, STUDY, write_fit  # matplotlib is slow to import.
-
         if study.source and (arguments.out / STUDY).resolve() == study.source.resolve():
             raise InputError(
                 f"{arguments.study} would be replaced by its own fit. Give another folder to --out."
             )
         require_writable(arguments.out, STUDY, FIGURES, PICTURE)
+    passed, written = (_run_logs if arguments.published is None else run_published)(study, arguments)
+    if arguments.out and not passed and (arguments.out / STUDY).exists():
+        evidence = "These logs do" if arguments.published is None else "This table does"
+        print_warning(f"{arguments.out / STUDY} is left from an earlier fit. {evidence} not bear it out.")
+    if not arguments.json:
+        _print_written(written, passed=passed)
+    return Exit.DONE if passed else Exit.LIMIT_NOT_MET
+
+
+def _run_logs(study: Study, arguments: argparse.Namespace) -> tuple[bool, list[Path]]:
     try:
         columns, load = _pairs(arguments.column), _loads(arguments)
         result = fit(
@@ -58,8 +74,6 @@ def run(arguments: argparse.Namespace) -> Exit:
             " ".join([OPTIONS[str(error.path[0])], *map(str, error.path[1:]), error.problem])
         ) from None
     written = write_fit(result, arguments.out) if arguments.out else []
-    if arguments.out and not result.passed and (arguments.out / STUDY).exists():
-        print_warning(f"{arguments.out / STUDY} is left from an earlier fit. These logs do not bear it out.")
     for note in result.notes:
         print(f"note: {note}", file=sys.stderr)
     if arguments.json:
@@ -67,8 +81,8 @@ def run(arguments: argparse.Namespace) -> Exit:
     else:
         _print_estimates(result)
         _print_stops(result)
-        _print_outcome(result, written)
-    return Exit.DONE if result.passed else Exit.LIMIT_NOT_MET
+        _print_outcome(result)
+    return result.passed, written
 
 
 def _pairs(given: list[str]) -> dict[str, str]:
@@ -135,15 +149,18 @@ def _print_stops(result: Fit) -> None:
     print()
 
 
-def _print_outcome(result: Fit, written: list[Path]) -> None:
+def _print_outcome(result: Fit) -> None:
     unused = sum(not stop.used for stop in result.stops)
     if result.passed:
         print(f"PASS: the model is within 5% of every stop. It was not fitted to {unused} of them.")
     else:
         print("FAIL: the model misses a stop by more than 5%, so no study is written.")
+
+
+def _print_written(written: list[Path], *, passed: bool) -> None:
     if not written:
-        print("Add --out DIR for the picture" + (" and the fitted study." if result.passed else "."))
+        print("Add --out DIR for the picture" + (" and the fitted study." if passed else "."))
         return
     print(f"Wrote {', '.join(map(str, written))}")
-    if result.passed:
+    if passed:
         print(f"Next: vtm-bullet estop {shlex.quote(str(written[0]))} --out report")

@@ -1,0 +1,68 @@
+"""Which of a study's figures are only guesses, and the marks of those that a fit has changed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ...study.inputs import covers, inputs
+from ...study.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedInput:
+    """An input that `fit_published` has set.
+
+    Attributes:
+        key: Its dotted key in the study.
+        stated: Its value before, in `unit`; None if it had none.
+        value: Its value now; None if it was a guess that the table does not bear out.
+        unit: An SI unit.
+        source: Its mark: "data sheet" if the table's rows fix it, or else "assumed".
+    """
+
+    key: str
+    stated: float | None
+    value: float | None
+    unit: str
+    source: str
+
+
+def known_inputs(study: Study) -> dict[str, float]:
+    """Return by key the figures marked as measured or from a data sheet. No fit makes those more hopeful."""
+    return {each.key: each.value for each in inputs(study) if each.source != "assumed"}
+
+
+def changed_inputs(before: Study, after: Study, fitted: Collection[str]) -> list[FittedInput]:
+    """Return the inputs that differ, and those among the `fitted` keys whose guess was right."""
+    old, new = ({each.key: each for each in inputs(study)} for study in (before, after))
+    found = []
+    for key, each in (new | old).items():
+        stated, value = (side[key].value if key in side else None for side in (old, new))
+        # A new brake's zeros are defaults, and one settling time gives way to one for each category.
+        if (stated or 0) == (value or 0) and not (key in fitted and each.source == "assumed"):
+            continue
+        if value is not None or not any(covers(key, other) for other in new):
+            source = "data sheet" if key in fitted else "assumed"
+            found.append(FittedInput(key=key, stated=stated, value=value, unit=each.unit, source=source))
+    return found
+
+
+def with_marks(study: Study, before: Study, changed: Sequence[FittedInput]) -> Study:
+    """Return the study with the marks that it had `before`, and those of the changed and the new inputs."""
+    keys, earlier = [each.key for each in inputs(study)], {each.key for each in inputs(before)}
+    marks = {
+        pattern: mark for pattern, mark in before.sources.items() if any(covers(pattern, k) for k in keys)
+    }
+    # A pattern such as joints.* must not vouch for what the fit has added.
+    marks |= {key: "assumed" for key in keys if key not in earlier and any(covers(p, key) for p in marks)}
+    return study.with_values({"sources": marks | {e.key: e.source for e in changed if e.value is not None}})
+
+
+def rounded(value: float, *, up: bool) -> float:
+    """Return four digits of a figure that is not negative, rounded to its safe side."""
+    if not value:
+        return 0.0
+    size = 10.0 ** (math.floor(math.log10(value)) - 3)
+    return float(f"{(math.ceil if up else math.floor)(round(value / size, 6)) * size:.4g}")
