@@ -232,7 +232,8 @@ def _draw_zone(axes: Axes, name: str, zone: Zone, view: list[int], near: Array) 
     else:
         at, patch = np.array(zone.center)[view], _hull(zone_solid(zone).vertices[:, view], **ZONE)
     axes.add_patch(patch)
-    if np.abs(near - middle).max() < width / 2:  # The name stays in the frame if the zone is seen.
+    # A large solid's name stays in the frame, though its centre is beyond.
+    if zone.center and np.abs(near - middle).max() < width / 2:
         at = np.clip(at, middle - 0.44 * width, middle + 0.44 * width)
     axes.text(
         at[0], at[1], name, color="#a40e26", ha="center", va="center", rotation=90 * upright, clip_on=True
