@@ -69,6 +69,10 @@ TEXTS = {
             *np.column_stack([1e3 * T, np.degrees(Q), np.degrees(V)]),
         ]
     ),
+    "plain, timed twice": "".join(
+        f"{cell},{line}"
+        for cell, line in zip(["time_nsec", *1e9 * T], w.plain(NAMES, T, Q, V).splitlines(True), strict=True)
+    ).replace(",time,", ",time_sec,"),
     "rtde": w.rtde(T, Q, V),
     "rtde, cut off": w.rtde(T, Q, V) + "5120.48 0.31 0.2",
     "rostopic": w.rostopic(STATES),
@@ -121,6 +125,13 @@ def test_numbered_joints_skip_a_rail_and_count_rigid_ones(read):
         read(w.rtde(T, q, v), ["rail", *NAMES], **options)
     found = read(w.rtde(T, q, v), ["rail", *NAMES], columns={"rail": "target_q_0"}, **options)
     assert found.positions[:, 1:] == pytest.approx(q)
+
+
+def test_a_rigid_grippers_readings_may_scatter_about_its_limit(read):
+    rows = zip(T, Q[:, 0], 3.0003 + 1e-4 * (np.arange(len(T)) % 2), strict=True)
+    found = read(w.lines([["t", "a", "b"], *rows]), ["a", "b"], kinds={"b": "prismatic"}, rigid=["b"])
+    assert set(found.positions[:, 1]) == {3}
+    assert "beyond its limit" in notes(found)
 
 
 def test_set_points_stand_in_for_a_program_with_a_note(read):
@@ -329,6 +340,8 @@ def test_an_export_of_two_topics_is_read_by_topic(read):
             {"names": ["joint1_turn", "joint1", "joint2"]},
             'joint "joint2"',
         ),
+        (TEXTS["ros 2"].replace(f",{STATES[3][2][0]},", ",n/a,"), {}, ':4: the first position is "n/a"'),
+        (w.lines([["t", *NAMES], *np.column_stack([1.7e12 + 1e3 * T, Q])]), {}, "too large for seconds"),
         (w.rostopic(RIVAL), {}, ":9: .*two nodes publish it"),
         (w.ros_2_csv(STATES[30:] + STATES[:30]), {}, ":31: the time .* follows"),
         (w.ros_2_csv([(at, n, q, 3 * v) for at, n, q, v in STATES]), {}, ":1: .*not a JointState"),

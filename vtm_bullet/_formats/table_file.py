@@ -113,9 +113,16 @@ class CsvTable:
         """Parse these columns in one pass. Without it, the first `numbers` parses all that start with a number."""
         indices, mark = sorted({column.index for column in columns} - self._plain.keys()), self._decimal_mark
         if indices:
-            shape = len(indices), len(self.rows)
-            plain = self.rows.plain_numbers(indices, mark) if mark else np.full(shape, np.inf)
+            plain = (
+                self.rows.plain_numbers(indices, mark)
+                if mark
+                else [np.full(len(self.rows), np.inf)] * len(indices)
+            )
             self._plain.update(zip(indices, plain, strict=True))
+
+    def unload(self, column: Column) -> None:
+        """Free the memory of a column that will not be asked for again."""
+        self._plain.pop(column.index, None)
 
     def size(self, column: Column, dimension: Dimension) -> float:
         """Return the size in SI of a column's unit."""

@@ -52,9 +52,9 @@ class TableRows:
         """Return one column's cells. Equal ones share their memory."""
         return [sys.intern(text.split(self.delimiter, index + 1)[index].strip()) for text in self.texts]
 
-    def plain_numbers(self, columns: Sequence[int], mark: str) -> Array:
-        """Return (columns, N): NaN for an empty cell, and infinity for any that needs a closer look."""
-        numbers = np.empty((len(columns), len(self)))
+    def plain_numbers(self, columns: Sequence[int], mark: str) -> list[Array]:
+        """Return each column (N,): NaN for an empty cell, and infinity for any that needs a closer look."""
+        numbers = [np.empty(len(self)) for _ in columns]
         for start in range(0, len(self), _CHUNK):
             texts = self.texts[start : start + _CHUNK]
             if mark == ",":
@@ -62,10 +62,9 @@ class TableRows:
             if (found := self._parsed(texts, columns)) is None:
                 texts = [self._filled(text) for text in texts]
                 found = self._parsed(texts, columns)
-            here = numbers[:, start : start + _CHUNK]
             for k, index in enumerate(columns):
                 alone = self._parsed(texts, [index]) if found is None else found[k]
-                here[k] = np.inf if alone is None else alone
+                numbers[k][start : start + _CHUNK] = np.inf if alone is None else alone.ravel()
         return numbers
 
     def _parsed(self, texts: list[str], columns: Sequence[int]) -> Array | None:

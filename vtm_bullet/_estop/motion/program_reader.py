@@ -15,8 +15,8 @@ from .trajectory import Origin, Trajectory, origin_of, trajectory_of
 from .trajectory_file import TrajectoryFile
 
 MIN_ROWS = 4
-# How far the logged readings of a rigid joint may scatter [rad, or m].
-RIGID_SLACK = 2e-4
+# How far the logged readings of a rigid joint may scatter, and those of an undriven one pass a limit [rad, or m].
+RIGID_SLACK, UNDRIVEN_SLACK = 2e-4, 1e-3
 
 
 def is_read_for(trajectory: Trajectory, robot: Robot, needed: Sequence[str]) -> bool:
@@ -40,7 +40,7 @@ def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) 
     if len(times) < least:
         advice = f"Give at least {MIN_ROWS}, or 2 with the joints' velocities."
         raise request.error(motion.header, f"the trajectory has {counted(len(times))}. {advice}")
-    _check_positions(motion, request)
+    _keep_within_limits(motion, request)
     for j, joint in enumerate(robot.movable):
         if np.isnan(positions[0, j]):
             positions[:, j] = np.clip(0.0, joint.lower, joint.upper)
@@ -66,15 +66,22 @@ def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) 
     return trajectory_of(times, positions, velocities, origin)
 
 
-def _check_positions(motion: LoggedMotion, request: Request) -> None:
+def _keep_within_limits(motion: LoggedMotion, request: Request) -> None:
+    """Refuse a joint that is beyond its limits, or rigid and moving."""
     for joint, q in zip(request.joints, motion.position.T, strict=True):
-        if (wrong := np.flatnonzero((q < joint.lower - SLACK) | (q > joint.upper + SLACK))).size:
+        beyond = np.maximum(joint.lower - q, q - joint.upper)
+        if (
+            wrong := np.flatnonzero(beyond > (SLACK if joint.name in request.needed else UNDRIVEN_SLACK))
+        ).size:
             unit = position_dimension(joint).si
             problem = (
                 f"{joint.name} is at {q[wrong[0]]:g} {unit}, beyond its limits of {joint.lower:g} to {joint.upper:g}. "
                 f'If the column is in another unit, name it: "{joint.name} [{"deg" if unit == "rad" else "mm"}]".'
             )
             raise request.error(motion.lines[wrong[0]], problem)
+        if (beyond > SLACK).any():  # An open gripper often reads a little more than its stroke.
+            request.note(f"{joint.name} is read a little beyond its limit, and is put on it.")
+            q.clip(joint.lower, joint.upper, out=q)
         rigid = joint.name not in request.needed and not joint.mimic
         if rigid and (wrong := np.flatnonzero(np.abs(q - q[0]) > RIGID_SLACK)).size:
             problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...._common.errors import choices
 from ...._formats.table_file import Column, CsvTable
-from ...._formats.units import TIME
+from ...._formats.units import TIME, quoted
 from .request import Request
 from .samples import Mask, Stamps
 from .titles import mapped
 
 # A clock beyond this [s] counts from 1970, or for so long that a float64 loses its last digits.
 LONG_RUNNING = 1e6
+NEVER_SECONDS = 1e11  # 3000 years
 
 _SECONDS = re.compile(r"(.*?)(?:secs?|seconds)")
 _NANOSECONDS = "(?:nanosecs?|nsecs?|nanoseconds)"
@@ -100,22 +100,33 @@ def _with_nanoseconds(table: CsvTable, column: Column) -> tuple[Column, ...]:
 
 
 def _sum(table: CsvTable, columns: tuple[Column, ...]) -> Stamps:
-    if len(columns) == 2:
-        seconds, nanoseconds = (replace(each, unit="s") for each in columns)
-        return _exact(table, seconds, whole=True) + _exact(table, nanoseconds, whole=True) / 10**9
-    return _exact(table, columns[0]) if columns else np.full(len(table.rows), np.nan, np.longdouble)
+    if len(columns) < 2:
+        return (
+            _exact(table, columns[0]) if columns else np.broadcast_to(np.longdouble("nan"), len(table.rows))
+        )
+    seconds, nanoseconds = (table.numbers(replace(each, unit="s"), TIME, gaps=True) for each in columns)
+    if (seconds % 1 > 0).any():  # The two say the same in two units.
+        return _exact(table, replace(columns[0], unit="s"))
+    if (wrong := np.flatnonzero((seconds > NEVER_SECONDS) | (nanoseconds >= 1e9))).size:
+        both = " and ".join(quoted(each.title) for each in columns)
+        raise table.error(int(wrong[0]), f"{both} are not a stamp's seconds and nanoseconds. Keep one time.")
+    return seconds.astype(np.longdouble) + nanoseconds.astype(np.longdouble) / 10**9
 
 
-def _exact(table: CsvTable, column: Column, *, whole: bool = False) -> Stamps:
-    rough = table.numbers(column, TIME, gaps=True)
-    time = rough.astype(np.longdouble)
-    if not whole and (rough > LONG_RUNNING).any():
-        # Seconds since 1970 are nowhere near 1e18, and nanoseconds are.
-        size = 1e-9 if not column.unit and np.nanmin(rough) > 1e18 else table.size(column, TIME)
-        with suppress(
-            ValueError
-        ):  # Thousands are grouped, so a spreadsheet has dropped the last digits anyway.
-            cells = (cell.replace(",", ".") or "nan" for cell in table.texts(column))
-            exact = np.fromiter(map(np.longdouble, cells), np.longdouble, len(time))
-            return exact / round(1 / size) if size < 1 else exact * size
-    return time
+def _exact(table: CsvTable, column: Column) -> Stamps:
+    rough, size = table.numbers(column, TIME, gaps=True), table.size(column, TIME)
+    if not (rough > LONG_RUNNING).any():
+        return rough.astype(np.longdouble)
+    if not column.unit and size == 1 and np.nanmin(rough) > 1e18:  # Only nanoseconds since 1970 are so many.
+        rough, size = rough / 1e9, 1e-9
+    elif not column.unit and np.nanmin(rough) > NEVER_SECONDS:
+        problem = (
+            f'{quoted(column.title)} is too large for seconds. Name its unit, as in "{column.name} [ms]".'
+        )
+        raise table.error(None, problem)
+    try:
+        cells = (cell.replace(",", ".") or "nan" for cell in table.texts(column))
+        exact = np.fromiter(map(np.longdouble, cells), np.longdouble, len(rough))
+    except ValueError:  # Thousands are grouped, so a spreadsheet has dropped the last digits anyway.
+        return rough.astype(np.longdouble)
+    return exact / round(1 / size) if size < 1 else exact * size

@@ -96,6 +96,7 @@ def _built(node: yaml.Node, request: Request, done: dict[int, Any]) -> Any:
 
 def _row_trajectories(table: CsvTable) -> Iterator[tuple[Any, int]]:
     titles = [(column, column.title.lower()) for column in table.columns]
+    titles.sort(key=lambda each: [int(number) for number in re.findall(r"\d+", each[1])])
     fields = [(column, match) for column, title in titles if (match := _POINT.fullmatch(title))]
     table.load(column for column, _ in fields)
     numbers = [table.numbers(column, FRACTION) for column, _ in fields]

@@ -39,11 +39,13 @@ def read_joint_columns(table: CsvTable, request: Request) -> Samples:
     signals = filter(None, signal_columns(table, request))
     table.load([*positions.values(), *velocities.values(), *clock.stamp, *clock.arrival, *signals])
 
-    position = np.full((len(table.rows), len(request.joints)), np.nan)
-    velocity = position.copy() if velocities else None
+    position = np.empty((len(table.rows), len(request.joints)), order="F")
+    velocity = np.full_like(position, np.nan) if velocities else None
     for j, joint in enumerate(request.joints):
+        position[:, j] = np.nan
         if column := positions.get(joint.name):
             position[:, j] = table.numbers(column, position_dimension(joint), gaps=True)
+            table.unload(column)
             if velocity is not None and joint.name in velocities:
                 velocity[:, j] = _velocity(table, request, joint, column, velocities[joint.name])
     stamp, arrival = clock.read(table)
@@ -51,8 +53,8 @@ def read_joint_columns(table: CsvTable, request: Request) -> Samples:
         request.note(
             f"the stamps have too few digits, so the rows are timed by {quoted(clock.arrival[0].title)}."
         )
-        stamp[:] = np.nan
-    time = on_one_clock(stamp, arrival, ~np.isnan(position).all(axis=1), request)
+        stamp = stamp * np.nan
+    time = on_one_clock(stamp, arrival, np.asarray(~np.isnan(position).all(axis=1)), request)
     samples = Samples(
         table.header_line, table.rows.lines, time, position, velocity, bool(topics or clock.stamp)
     )

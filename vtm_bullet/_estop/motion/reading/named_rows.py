@@ -8,12 +8,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
 from ...._formats.table_file import Column, CsvTable
 from ...._formats.table_rows import Indices, TableRows
-from ...._formats.units import FRACTION
+from ...._formats.units import FRACTION, quoted
 from .clock import clock_columns, on_one_clock
 from .request import Request, position_dimension
 from .samples import Samples
@@ -26,7 +27,11 @@ ROS_2 = ("sec", "nanosec", "frame_id")
 _NAME = re.compile(r"(field\.)?(?:joint_)?names?([._]?\d+|\[\d+\])?", re.IGNORECASE)
 _POSITIONS = ("position", "positions", "feedback.positions", "actual.positions")
 
-Part = tuple[Indices, CsvTable]  # rows of one shape, and their places among all
+# Rows of one shape: their places among all, their table, and the names that they all give, if that is known.
+Part = tuple[Indices, CsvTable, Sequence[str]]
+Shape = tuple[
+    tuple[str, ...], int, bool
+]  # the names, the number of cells, and whether one follows the positions
 
 
 def slots(table: CsvTable) -> list[tuple[Column, Column]]:
@@ -54,13 +59,15 @@ def read_named_rows(table: CsvTable, request: Request, *, ros_2: bool = False) -
     velocity = None if request.measured else position.copy()
     stamp, arrival = np.full((2, len(rows)), np.nan, np.longdouble)
     seen: set[str] = set()
-    for places, part in _parts(table, request, ros_2) if ragged else [(np.arange(len(rows)), table)]:
+    for places, part, known in (
+        _parts(table, request, ros_2) if ragged else [(np.arange(len(rows)), table, ())]
+    ):
         pairs, clock = slots(part), clock_columns(part, request)
         speeds = [None if velocity is None else velocity_column(part, column) for _, column in pairs]
         part.load([*(column for _, column in pairs), *filter(None, speeds), *clock.stamp, *clock.arrival])
         stamp[places], arrival[places] = clock.read(part)
-        for (name, column), speed in zip(pairs, speeds, strict=True):
-            names = np.array(part.texts(name), object)
+        for k, ((name, column), speed) in enumerate(zip(pairs, speeds, strict=True)):
+            names = np.array([known[k]] * len(places) if known else part.texts(name), object)
             seen.update(here := set(names))
             for j, joint in enumerate(request.joints):
                 if (called := request.name_of(joint)) in here:
@@ -88,20 +95,22 @@ def _is_as_rostopic_wrote(table: CsvTable) -> bool:
 def _parts(table: CsvTable, request: Request, ros_2: bool) -> Iterator[Part]:
     """Yield the rows of each shape under titles that fit them."""
     rows, lead = table.ragged_rows, ROS_2 if ros_2 else ROS_1
-    for (count, width, moving), found in _shapes(rows, len(lead)).items():
-        places, numbers = np.array(found), width - len(lead) - count
-        alike = rows.only(places)
+    shapes = _shapes(rows, len(lead), gaps=ros_2)
+    for (names, width, moving), found in shapes.items():
+        places, count = np.array(found), len(names)
+        alike, numbers = rows.only(places), width - len(lead) - count
+        # ROS 2 writes an empty cell for an empty list. ROS 1 writes nothing, so a second list may be efforts.
+        lists = (1, 2, 3) if moving else (1,)
+        fits = numbers in [k * count for k in lists] or (not moving and numbers == 2 * count + 1)
+        speeds = moving and numbers >= (2 if ros_2 else 3) * count
+        if count > 1 and any(shape[:2] == (names[:-1], width) for shape in shapes):
+            raise request.error(alike.lines[0], f"the first position is {quoted(names[-1])}. Give a number.")
         if not ros_2 and width == len(table.columns) and count in (0, len(slots(table))):
-            yield places, table.part(alike)
-        elif count and count <= numbers <= 3 * count and (ros_2 or numbers % count == 0):
-            # ROS 2 writes an empty cell for an empty list. ROS 1 writes nothing, so a second list may be efforts.
-            speeds = moving and numbers >= (2 if ros_2 else 3) * count
-            lists = [
-                f"field.{word}{k}"
-                for word in ("name", "position", "velocity")[: 2 + speeds]
-                for k in range(count)
-            ]
-            yield places, table.part(alike, [*lead, *lists, *[""] * (width - len(lead) - len(lists))])
+            yield places, table.part(alike), names
+        elif count and fits:
+            words = ("name", "position", "velocity")[: 2 + speeds]
+            titles = [*lead, *(f"field.{word}{k}" for word in words for k in range(count))]
+            yield places, table.part(alike, [*titles, *[""] * (width - len(titles))]), names
         elif numbers and (named := [k for k in range(len(alike)) if request.needed_among(alike.cells(k))]):
             problem = (
                 f"the row has {count} names and {numbers} more cells, so it is not a JointState. "
@@ -110,17 +119,15 @@ def _parts(table: CsvTable, request: Request, ros_2: bool) -> Iterator[Part]:
             raise request.error(alike.lines[named[0]], problem)
 
 
-def _shapes(rows: TableRows, lead: int) -> dict[tuple[int, int, bool], Sequence[int]]:
-    """Return the rows by their numbers of names and of cells, and by whether a cell follows the positions."""
-    d = re.escape(rows.delimiter)
-    names = re.compile(
-        rf"(?:[^{d}]*{d}){{{lead}}}((?: *(?!nan\b|inf\b)[^\W\d][^{d}]*(?:{d}|$))*)", re.IGNORECASE
-    )
+def _shapes(rows: TableRows, lead: int, *, gaps: bool) -> dict[Shape, list[int]]:
+    """Return the rows of each shape. Only with `gaps` may an empty cell stand for the velocities."""
+    gap, d = rows.delimiter, re.escape(rows.delimiter)
+    pattern = re.compile(rf"(?:[^{d}]*{d}){{{lead}}}((?: *(?![Nn]a[Nn]\b|inf\b)[^\W\d][^{d}]*(?:{d}|$))*)")
+    named = cache(lambda run: tuple(name.strip() for name in run.split(gap) if name))
     shapes = defaultdict(list)
     for k, text in enumerate(rows.texts):
-        text = text.rstrip(f"{rows.delimiter} ")
-        run = match[1].rstrip(rows.delimiter) if (match := names.match(text)) else ""
-        count, cells = run.count(rows.delimiter) + bool(run), text.split(rows.delimiter)
-        after = cells[lead + 2 * count].strip() if len(cells) > lead + 2 * count else ""
-        shapes[count, len(cells), bool(after)].append(k)
-    return dict(shapes)
+        text = text.rstrip(f"{gap} ")
+        names = named(match[1] if (match := pattern.match(text)) else "")
+        width, after = text.count(gap) + 1, lead + 2 * len(names)
+        shapes[names, width, width > after and not (gaps and not text.split(gap)[after].strip())].append(k)
+    return shapes

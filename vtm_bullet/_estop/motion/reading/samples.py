@@ -26,9 +26,10 @@ class Series:
     @classmethod
     def of(cls, time: Stamps, value: Array) -> Series | None:
         """Return the readings that are not NaN, in order of time; None if there are none."""
-        rows = np.flatnonzero(~(np.isnan(time) | np.isnan(value)))
-        rows = rows[np.argsort(time[rows], kind="stable")]
-        return cls(time[rows], value[rows]) if rows.size else None
+        if (lacking := np.isnan(time) | np.isnan(value)).any():
+            time, value = time[~lacking], value[~lacking]
+        order = np.argsort(time, kind="stable") if (time[1:] < time[:-1]).any() else slice(None)
+        return cls(time[order], value[order]) if time.size else None
 
 
 @dataclass(frozen=True, eq=False)

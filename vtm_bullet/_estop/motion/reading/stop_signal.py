@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...._common.values import Array
+from ...._formats.table_cells import looks_numeric
 from ...._formats.table_file import Column, CsvTable
 from ...._formats.table_rows import Indices
 from ...._formats.units import FRACTION, quoted
@@ -33,9 +34,9 @@ def with_signal(samples: Samples, table: CsvTable, request: Request) -> Samples:
     """Return the samples of a table's rows with its signal and its safety states."""
     signal, codes = signal_columns(table, request)
     if signal:
-        words = [text.casefold() for text in table.texts(signal)]
-        if set(words) <= TRUTH.keys():
-            level = np.array([TRUTH[word] for word in words])
+        words = [] if looks_numeric(table.rows.cells(0)[signal.index]) else table.texts(signal)
+        if words and {word.casefold() for word in set(words)} <= TRUTH.keys():
+            level = np.array([TRUTH[word.casefold()] for word in words])
         else:
             level = table.numbers(replace(signal, unit=""), FRACTION, gaps=True)
         level = two_levels(level, samples.lines, signal.title, request)

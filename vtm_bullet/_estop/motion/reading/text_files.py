@@ -14,8 +14,9 @@ from .named_rows import read_named_rows, slots
 from .request import Request
 from .samples import Samples
 
-# Seconds, nanoseconds, a frame and a joint's name.
-_ROS_2_ROW = re.compile(r'"?\d+"?([,;\t]) ?"?\d+"?\1(?:(?!\1).)*\1 ?"?(?!nan\b)[^\W\d]')
+# Seconds and nanoseconds, and then a frame and a joint's name.
+_STAMP = re.compile(r'"?\d+(?:\.0+)?"?([,;\t]) ?"?\d+(?:\.0+)?"?\1')
+_ROS_2_ROW = re.compile(_STAMP.pattern + r'(?:(?!\1).)*\1 ?"?(?!nan\b)[^\W\d]')
 
 
 def read_text_file(request: Request) -> Samples:
@@ -54,10 +55,10 @@ def _is_cut_off(text: Sequence[str]) -> bool:
 
 def _ros_2_echo(text: Sequence[str], request: Request) -> CsvTable | None:
     """Return the rows without any header, if they look like those of `ros2 topic echo --csv`."""
-    for start, line in enumerate(text[:MAX_TITLE_ROWS]):
-        if match := _ROS_2_ROW.match(line):
-            return CsvTable(request.file, 0, (), match[1], start, text)
-    return None
+    if not (match := next(filter(None, map(_ROS_2_ROW.match, text[:MAX_TITLE_ROWS])), None)):
+        return None
+    start = next(k for k, line in enumerate(text) if _STAMP.match(line))
+    return CsvTable(request.file, 0, (), match[1], start, text)
 
 
 def _says_more(table: CsvTable, echo: CsvTable, request: Request) -> bool:
