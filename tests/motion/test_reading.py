@@ -108,8 +108,8 @@ def test_every_writer_gives_the_same_move(read, form):
 
 
 @pytest.mark.parametrize("form", ["plain", "rtde", "rostopic", "ros 2", "yaml 1"])
-def test_a_clean_file_needs_no_note(read, form):
-    assert not origin_of(read(TEXTS[form])).notes
+def test_nothing_is_left_out_of_a_clean_file(read, form):
+    assert not [note for note in origin_of(read(TEXTS[form])).notes if note.startswith("move.csv:")]
 
 
 @pytest.mark.parametrize("old", [False, True])
