@@ -159,7 +159,7 @@ def test_a_wrong_study_is_refused_at_its_line(load, old, new, message):
         (MOVE.replace(" [deg]", ""), r"move.csv:4: slew is at 5.2 rad.*slew \[deg\]"),
         (MOVE.replace("lift", "lfit"), 'move.csv:1: .*no column for the joint "lift"'),
         (MOVE.replace("0.3,", "0.2,"), "move.csv:5: the time 0.2 s follows 0.2 s"),
-        (MOVE.replace("[s]", "[min]").replace("1.0,50.00", "99.0,0.00"), "triggers"),
+        (MOVE.replace("[s]", "[min]").replace("1.0,50.00", "120.0,-160.00"), "triggers"),
         ("t,slew,lift\n0,0,0\n1,0,0\n", "has 2 rows"),
         ("t,slew,lift,latch\n0,0,0,0\n1,0,0,0\n2,0,0,1\n3,0,0,1\n", "move.csv:4: latch moves"),
     ],

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ from typing import Any
 import numpy as np
 
 from ..._common.values import Array
+from ..._model.parts import Joint
+from .changes import about_smoothing, about_velocities
+from .joint_motion import JointMotion, motion_of
+from .smoothing import even_clock
 from .trajectory_file import TrajectoryFile
 
 
@@ -21,16 +26,17 @@ class Origin:
     files: tuple[Path, ...]  # all that were read
     notes: tuple[str, ...]  # what was left out or changed
     conditions: tuple[object, ...]  # what of the robot the reading depends on
+    joints: tuple[Joint, ...] = ()  # one for each column, which the notes name
 
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """A program's joint positions, joined by a cubic spline. Beyond its ends it keeps its speed.
+    """A program's joint positions, joined by cubics that stand still in waits. Beyond its ends it keeps its speed.
 
     Attributes:
         source: The file that it was read from.
         times: (N,) [s], from 0.
-        positions: (N, n) [rad, or m].
+        positions: (N, n) [rad, or m]. With `smooth: auto`, these and the times are the smoothed ones.
         velocities: (N, n) as logged, and NaN for a joint that has none; None if the file has none.
     """
 
@@ -39,6 +45,7 @@ class Trajectory:
     positions: Array
     velocities: Array | None
     _origin: Origin
+    _joints: tuple[JointMotion, ...]
 
     def at(self, time: Array) -> tuple[Array, Array, Array]:
         """Return position, velocity and acceleration (..., n) at the times (...)."""
@@ -49,12 +56,13 @@ class Trajectory:
 
     @cached_property
     def _spline(self) -> Any:
-        from scipy.interpolate import CubicSpline  # Slow to import, and many studies have no program.
+        from scipy.interpolate import PPoly  # Slow to import, and many studies have no program.
 
-        # Offsets keep a joint that stands still exactly still.
-        spline = CubicSpline(self.times, self.positions - self.positions[0])
-        spline.c[-1] += self.positions[0]
-        return spline
+        # One polynomial on all the joints' knots is much quicker to evaluate than one for each.
+        t = np.unique(np.concatenate([each.knots.t for each in self._joints]))
+        curves = [each.knots.curve() for each in self._joints]
+        terms = [[curve(t[:-1], order) / math.factorial(order) for curve in curves] for order in (3, 2, 1, 0)]
+        return PPoly(np.transpose(terms, (0, 2, 1)), t)
 
 
 def origin_of(trajectory: Trajectory) -> Origin:
@@ -62,6 +70,20 @@ def origin_of(trajectory: Trajectory) -> Origin:
     return trajectory._origin  # noqa: SLF001
 
 
+def joint_motions(trajectory: Trajectory) -> tuple[JointMotion, ...]:
+    """Return each joint's curve, with how well the rows fix it."""
+    return trajectory._joints  # noqa: SLF001
+
+
 def trajectory_of(times: Array, positions: Array, velocities: Array | None, origin: Origin) -> Trajectory:
-    """Return the trajectory through a file's rows."""
-    return Trajectory(origin.named.file, times, positions, velocities, origin)
+    """Return the trajectory through a file's rows, whose origin's notes also say what was made of them."""
+    smooth = origin.named.smooth == "auto"
+    clock = even_clock(times, positions) if smooth else times
+    logged = np.full_like(positions, np.nan) if velocities is None else velocities
+    joints = tuple(motion_of(clock, *each, smooth=smooth) for each in zip(positions.T, logged.T, strict=True))
+    notes = about_velocities(joints, origin.joints)
+    if smooth:
+        notes += about_smoothing(times, clock, positions, joints, origin.joints)
+        positions = np.column_stack([each.positions for each in joints])
+    origin = replace(origin, notes=(*origin.notes, *notes))
+    return Trajectory(origin.named.file, clock, positions, velocities, origin, joints)
