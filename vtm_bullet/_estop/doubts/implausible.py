@@ -64,7 +64,7 @@ def _above(key: str, given: ArrayLike | None, most: float, unit: str, why: str) 
 
 
 def _larger(scale: Scale) -> str:
-    return f"and the whole robot reaches about {scale.size:.2g} m"
+    return f"and the whole robot reaches at most {scale.size:.2g} m"
 
 
 def _of_robot(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
