@@ -119,6 +119,11 @@ def _estop(parser: argparse.ArgumentParser) -> None:
         help="a study file or a bundled study's name; with --init, the file to write (study.yaml)",
     )
     parser.add_argument("--init", metavar="ROBOT", help="write a commented study for this URDF, to fill in")
+    parser.add_argument(
+        "--for-published",
+        action="store_true",
+        help="with --init: leave out brakes and ramps, which fit --published takes from the maker's table",
+    )
     parser.add_argument("--out", metavar="DIR", type=Path, help="write the report, with JSON and CSV, here")
     parser.add_argument(
         "--export",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from .._estop.report.summary import summary
 from .._estop.search.findings import Finding
 from .._estop.study.sections import Search
 from .._estop.study.study import Study
-from .._estop.study.template import template
+from .._estop.study.template import next_command, template
 from .._estop.validation import Validation, validating
 from .._model.model import Model, robot_of
 from .arguments import model_options
@@ -26,6 +27,10 @@ def run(arguments: argparse.Namespace) -> Exit:
     """Run a study, or write a new one."""
     if arguments.init is not None:
         return _init(arguments)
+    if arguments.for_published:
+        raise InputError(
+            "--for-published only goes with --init. To fit: vtm-bullet fit STUDY --published TABLE"
+        )
     if arguments.study is None:
         raise InputError("Name a study, such as arm_stopping_table, or start one with --init ROBOT.urdf.")
     study, checkpoint = Study.load(arguments.study, **model_options(arguments)), arguments.checkpoint
@@ -84,13 +89,14 @@ def _init(arguments: argparse.Namespace) -> Exit:
     model = Model.from_urdf(arguments.init, **model_options(arguments))
     if not model.joints:
         raise InputError(f"{model.source} has no movable joint, so there is nothing to stop.")
-    write_text(file, template(robot_of(model), file))
+    write_text(file, template(robot_of(model), file, for_published=arguments.for_published))
     for warning in model.warnings:
         print_warning(warning)
+    then = next_command(shlex.quote(str(file)), for_published=arguments.for_published)
     if arguments.json:
         print_json({"study": str(file)})
     else:
-        print(f'Wrote {file}. Replace each "?" in it, then run: vtm-bullet estop {file} --out report')
+        print(f'Wrote {file}. Replace each "?" in it, then run: {then}')
     return Exit.DONE
 
 

@@ -14,7 +14,7 @@ from ..._scenario.model_reference import model_keys
 from .arm import fingers, outermost_link
 
 
-def template(robot: Robot, file: Path) -> str:
+def template(robot: Robot, file: Path, *, for_published: bool) -> str:
     """Return a study to be saved as `file`. It is refused until every blank is filled: nothing is guessed."""
     jinja = Environment(
         loader=PackageLoader(__package__, ""),
@@ -24,13 +24,20 @@ def template(robot: Robot, file: Path) -> str:
     )
     jinja.filters["quoted"] = _quoted
     return jinja.get_template("template.yaml.jinja").render(
-        file=" ".join(file.name.split()),
+        then=next_command(" ".join(file.name.split()), for_published=for_published),
+        for_published=for_published,
         model=model_keys(model_of(robot), file),
         tool=outermost_link(robot),
         joints=[joint for joint in robot.movable if not joint.mimic],
         fingers=fingers(robot),
         from_urdf=_from_urdf,
     )
+
+
+def next_command(file: str, *, for_published: bool) -> str:
+    """Return what to run once the study is filled in."""
+    fit = f"fit {file} --published TABLE.csv --out fitted"
+    return f"vtm-bullet {fit if for_published else f'estop {file} --out report'}"
 
 
 def _from_urdf(key: str, value: float, unit: str, about: str) -> str:
