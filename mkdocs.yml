@@ -21,6 +21,10 @@ nav:
       - Müller's experiments: docs/experiments.md
   - Emergency stops:
       - Studies: docs/estop.md
+      - Verdicts and doubts: docs/verdicts.md
+      - The maker's table: docs/published.md
+      - Motion files: docs/motion-files.md
+      - Between a program's rows: docs/programs.md
       - Worst case and odds: docs/worst-case.md
       - Calibration: docs/calibration.md
   - The bench:

@@ -26,6 +26,10 @@ if TYPE_CHECKING:
     from ._estop.calibration.fit import Fit as Fit
     from ._estop.calibration.fit import fit as fit
     from ._estop.calibration.judging import Comparison as Comparison
+    from ._estop.calibration.published.fit import PublishedFit as PublishedFit
+    from ._estop.calibration.published.fit import PublishedStop as PublishedStop
+    from ._estop.calibration.published.fit import fit_published as fit_published
+    from ._estop.calibration.published.marks import FittedInput as FittedInput
     from ._estop.cell.separation import Distances as Distances
     from ._estop.cell.separation import Minimum as Minimum
     from ._estop.cell.separation import Protective as Protective

@@ -178,6 +178,8 @@ def test_the_sphere_is_the_shape_of_a_payload_on_a_frame(tmp_path, tool):
     settings = {"more": frames, "payload": vtm.Payload("tool0", mass=2), "tool": tool}
     found = least(study_of(tmp_path, {"wall": WALL}, radius=0.2, **settings))
     assert (found.distance, found.link) == (pytest.approx(-0.1), "tool")
+    ignoring = least(study_of(tmp_path, {"wall": WALL | {"ignore": ["tool0"]}}, radius=0.2, **settings))
+    assert ignoring == found
     with pytest.raises(vtm.InputError, match="tool_radius") as refusal:
         least(study_of(tmp_path, {"wall": WALL}, **settings))
     assert "ignore" not in str(refusal.value)

@@ -180,3 +180,17 @@ def test_accept_needs_a_known_kind_and_a_reason(tmp_path, accept, message):
     file.write_text(f"{file.read_text()}accept: {accept}\n")
     with pytest.raises(vtm.InputError, match=rf"study.yaml:\d+.*{message}"):
         vtm.Study.load(file)
+
+
+def test_a_column_that_alone_has_no_unit_is_doubted(tmp_path):
+    study = vtm.Study.load("arm_stopping_table").with_values(
+        {"categories": [0], "table": {"speeds": [1.0], "loads": [1.0]}}
+    )
+    rows = [f"{k / 100},{k / 10},0,0,0,1.5,0" for k in range(20)]
+    for unit, doubted in (("", True), (" [rad]", False), (" [deg]", False)):
+        titles = [f"joint{k}{unit if k == 5 else ' [deg]'}" for k in range(1, 7)]
+        (tmp_path / "p.csv").write_text("\n".join([",".join(["time", *titles]), *rows]))
+        result = run(
+            study.with_values({"program": {"trajectory": tmp_path / "p.csv", "failed_brakes": "skip"}})
+        )
+        assert ["joint5 has no unit" in doubt.message for doubt in result.doubts] == [True] * doubted

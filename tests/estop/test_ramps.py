@@ -122,3 +122,11 @@ def test_the_urdfs_deceleration_counts_unless_the_study_gives_one(tmp_path):
         result = run(lever(tmp_path, urdf=urdf, axis=axis, categories=[1]))
         assert result.worst.angle == pytest.approx(SPEED * REACTION + SPEED**2 / (2 * deceleration))
         assert result.verdict == "pass"
+
+
+@pytest.mark.parametrize(("jerk", "ramp"), [(50, SPEED / 5 + 5 / 50), (8, 2 * (SPEED / 8) ** 0.5)])
+def test_the_urdfs_jerk_lengthens_a_driven_stop_to_an_s_curve(tmp_path, jerk, ramp):
+    limits = f'<limit deceleration="5" jerk="{jerk}" '
+    urdf = LEVER.replace("<robot ", '<robot version="1.2" ').replace("<limit ", limits)
+    (row,) = run(lever(tmp_path, urdf=urdf, categories=[1])).stops
+    assert (row.angle, row.time) == pytest.approx((SPEED * (REACTION + ramp / 2), REACTION + ramp))

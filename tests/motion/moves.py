@@ -7,6 +7,7 @@ from scipy.interpolate import PPoly
 
 from vtm_bullet._estop.motion.trajectory import Origin, origin_of, trajectory_of
 from vtm_bullet._estop.motion.trajectory_file import TrajectoryFile
+from vtm_bullet._model.parts import Joint
 
 KINDS = ("minimum jerk", "cubic", "trapezoid", "triangle", "s-curve")
 
@@ -72,7 +73,8 @@ def rows(motion, period, phase=0.0):
 def through(t, q, v=None, *, smooth="none"):
     """Return the trajectory through the rows of one joint, or of several."""
     q, v = (None if each is None else np.reshape(each, (len(t), -1)).astype(float) for each in (q, v))
-    origin = Origin(TrajectoryFile(file=Path("program.csv"), smooth=smooth), (), (), ())
+    joints = tuple(Joint(f"joint{k + 1}", "revolute") for k in range(q.shape[1]))
+    origin = Origin(TrajectoryFile(file=Path("program.csv"), smooth=smooth), (), (), (), joints)
     return trajectory_of(np.asarray(t, float) - t[0], q, v, origin)
 
 

@@ -78,10 +78,10 @@ def commands(block):
 
 
 def follow(steps, capsys, share=0.0):
-    """Do as a reader does: save each YAML block under the name in its first line, and type each command."""
+    """Do as a reader does: save each YAML or CSV block under the name in its first line, and type each command."""
     for language, block in steps:
-        if language == "yaml":
-            Path(re.match(r"# (\S+\.yaml)\n", block)[1]).write_text(block, encoding="utf-8")
+        if language in ("yaml", "csv"):
+            Path(re.match(rf"# (\S+\.{language})\n", block)[1]).write_text(block, encoding="utf-8")
             continue
         assert language == "console"
         for words, shown in commands(block):

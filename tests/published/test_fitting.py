@@ -7,7 +7,7 @@ from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, PAYLOAD, ROTOR
 from published.levers import DELAY, REACTION, RISE, SPEED, braked, ramped, table
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.calibration.published.fit import fit_published
+from vtm_bullet import fit_published
 from vtm_bullet._estop.study.inputs import inputs
 
 # The fit aims 0.5% beyond the paper, and up to as much again; the dead time makes that up to 2% of a figure.

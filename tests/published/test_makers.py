@@ -10,7 +10,7 @@ from oracle.robots import UR5
 from published.levers import TABLES
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.calibration.published.fit import fit_published
+from vtm_bullet import fit_published
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = runpy.run_path(str(ROOT / "scripts/validate-published"))

@@ -25,7 +25,7 @@ def read(folder, limit, version="1.2"):
         ('acceleration="9"', 9, ""),
         ("", math.inf, ""),
         ('deceleration="inf" jerk="inf"', math.inf, ""),
-        ('deceleration="5" jerk="50"', 5, "jerk limit"),
+        ('deceleration="5" jerk="50"', 5, ""),
         ('acceleration="9" deceleration="0"', math.inf, "is 0"),
         ('acceleration="9" decelleration="5"', 9, 'did you mean "deceleration"'),
         ('effort="-1"', math.inf, "negative"),

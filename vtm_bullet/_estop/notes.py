@@ -78,11 +78,17 @@ def about_table(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
             f"The table leaves out {' and '.join(left)} extension, since the main axes do not fold the arm so far. "
             "table.poses can give such a pose."
         )
-    if backed := [row.id for row in rows if stop_of(row).backed]:
-        found.append(
-            "From the table's pose the axis would meet its limit, so it starts earlier and passes through that "
-            f"pose in {listed(backed, most=3)}. Check that your program leaves such room too."
-        )
+    for how, which in {
+        "it starts earlier and passes through that pose": [row.id for row in rows if stop_of(row).backed],
+        "it runs on past the limit, which an earlier start would flatter,": [
+            row.id for row in rows if stop_of(row).changes
+        ],
+    }.items():
+        if which:
+            found.append(
+                f"From the table's pose the axis would meet its limit, so {how} in {listed(which, most=3)}. "
+                "Check that your program leaves such room."
+            )
     return found
 
 
@@ -170,15 +176,17 @@ def _about_tool(arm: StudiedArm) -> list[str]:
 
 def _about_zones(arm: StudiedArm) -> list[str]:
     """Say what could enter a keep-out zone unseen."""
-    if not (program := arm.study.program):
+    if not (program := arm.study.program) or not program.keep_out:
         return []
+    from .cell.bodies import sphere_zones  # Only zones need the mesh library.
+
     found = [
         f"The zone {name} is not checked against {', '.join(zone.ignore)}"
-        + (", nor against the tool." if arm.tool in zone.ignore else ".")
+        + (", nor against the tool." if name not in sphere_zones(arm, program) else ".")
         for name, zone in program.keep_out.items()
         if zone.ignore
     ]
-    if program.keep_out and arm.study.payload and not program.tool_radius:
+    if arm.study.payload and not program.tool_radius:
         found.append("The payload has no shape in the check of zones. Give its size as program.tool_radius.")
     return found
 
@@ -210,7 +218,7 @@ def _about_program(arm: StudiedArm) -> list[str]:
     found = list(origin_of(trajectory).notes)
     if fast := [name for name in arm.driven if speeds[name].max() > SPEED_SLACK * arm.axes[name].speed]:
         found.append(
-            f"The program exceeds the speed of {', '.join(fast)}. Check its units, and smooth any noise."
+            f"The program exceeds the speed of {', '.join(fast)}. Check its units, and give noise smooth: auto."
         )
     if np.abs(v[-1]).max() > 0.05 * np.abs(v).max():
         found.append("The program ends in motion, and is taken to go on at its last speed.")

@@ -159,7 +159,7 @@ def validating(
     robot_of(study.model).require_sound()
     saved = None if checkpoint is None else Checkpoint(checkpoint, study)
     with locating(study):
-        _require_inertia(arm)
+        require_inertia(arm)
         in_table = table_stops(arm, study.table) if study.table else []
         with progress_bar(len(in_table), "Stops", unit="run", show=show) as bar:
             # The program goes first, since its zones may yet be refused.
@@ -199,7 +199,7 @@ def validating(
         saved.clear()
 
 
-def _require_inertia(arm: StudiedArm) -> None:
+def require_inertia(arm: StudiedArm) -> None:
     """Refuse a joint that moves no mass, at the study's key that would mend it."""
     if joints := singular_joints(arm.robot, generic_pose(arm.robot)):
         problem = (

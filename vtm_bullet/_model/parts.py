@@ -62,6 +62,7 @@ class Joint:
     effort: float = math.inf
     speed: float = math.inf
     deceleration: float = math.inf
+    jerk: float = math.inf
     damping: float = 0.0
     friction: float = 0.0
     rotor_inertia: float = 0.0

@@ -37,12 +37,22 @@ def carried_solids(arm: StudiedArm, program: Program) -> list[Carried]:
         for solid in _solids(arm, program, link, zones(link.name)[0])
     ]
     sphere = solid_of(Shape("sphere", (program.tool_radius,), arm.study.tool_point))
-    found += [Carried(sphere, arm.tool, TOOL, zones(arm.tool))] if zones(arm.tool) else []
+    found += [Carried(sphere, arm.tool, TOOL, kept)] if (kept := sphere_zones(arm, program)) else []
     for name in program.keep_out:
         if not any(name in each.zones for each in found):
             path = ("program", "keep_out", name, "ignore")
             raise FieldError(path, "leaves nothing to check. Take a link off the list.")
     return found
+
+
+def sphere_zones(arm: StudiedArm, program: Program) -> tuple[str, ...]:
+    """Return the zones that the tool's sphere must keep out of: those that do not ignore the tool's link.
+
+    If all ignore a link without a shape, the radius would be given for nothing. Then only the frame is ignored.
+    """
+    zones = tuple(name for name, zone in program.keep_out.items() if arm.tool not in zone.ignore)
+    bare = not arm.robot.links[arm.robot.link_index(arm.tool)].collisions
+    return zones or (tuple(program.keep_out) if bare and program.tool_radius else ())
 
 
 def _solids(arm: StudiedArm, program: Program, link: Link, zone: str) -> Iterator[Solid]:

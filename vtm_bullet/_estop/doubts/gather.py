@@ -18,12 +18,13 @@ from .sampling import sampling_doubts
 def doubts(arm: StudiedArm) -> list[Doubt]:
     """Return every doubt, accepted or not. None of them needs a stop to be run."""
     program, separation = arm.study.program, arm.study.separation
+    pace = list(pace_doubts(arm, program)) if program else []
     return [
         *implausible_doubts(arm),
-        *(pace_doubts(arm, program) if program else ()),
         *mass_doubts(arm),
         *ramp_doubts(arm),
-        *sampling_doubts(arm),
+        # Rows in a wrong unit seem too coarse too, and the advice for that would mislead.
+        *(pace if pace and "implausible" not in arm.study.accept else [*pace, *sampling_doubts(arm)]),
         *(device_doubts(separation) if separation else ()),
     ]
 

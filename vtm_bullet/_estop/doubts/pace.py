@@ -1,4 +1,4 @@
-"""A program that runs at a pace that no one would choose, because a column's unit is wrong."""
+"""A program in which a column's unit seems to be wrong."""
 
 from __future__ import annotations
 
@@ -7,13 +7,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..motion.trajectory import origin_of
 from ..study.arm import StudiedArm
 from ..study.sections import Program
 from .doubt import Doubt
 
 
 def pace_doubts(arm: StudiedArm, program: Program) -> Iterator[Doubt]:
-    """Yield a doubt if the whole program is far too slow, or a joint far too fast."""
+    """Yield a doubt if the whole program is far too slow, a joint far too fast, or one column lacks its unit."""
+    for name in origin_of(program.trajectory).unitless:
+        if program.trajectory.positions[:, arm.robot.joint_index(name)].any():
+            message = (
+                f"In {program.trajectory.source.name}, {name} has no unit and is read as SI, but other joints are "
+                f'in another. Name its unit, as in "{name} [{"mm" if arm.axes[name].prismatic else "deg"}]".'
+            )
+            yield Doubt("implausible", "program.trajectory", message)
     times, q = program.trajectory.times, program.trajectory.positions[:, arm.columns]
     # Over 20 ms at least, so that noise and stamps in bursts do not count.
     later = np.searchsorted(times, times + 0.02).clip(max=len(times) - 1)[:-1]

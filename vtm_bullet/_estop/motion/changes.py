@@ -25,7 +25,7 @@ def about_velocities(motions: Sequence[JointMotion], joints: Sequence[Joint]) ->
     unused: dict[str, list[str]] = {}
     for j, each in enumerate(motions):
         if each.unused:
-            unused.setdefault(each.unused, []).append(_name(joints, j))
+            unused.setdefault(each.unused, []).append(joints[j].name)
     reasons = "; ".join(f"those of {listed(names)} {why}" for why, names in unused.items())
     note = f"Logged velocities are not used, and the speed is taken from the positions: {reasons}."
     return [note] if unused else []
@@ -43,15 +43,11 @@ def about_smoothing(
         )
     for j, (q, each) in enumerate(zip(positions.T, motions, strict=True)):
         if (change := np.abs(each.positions - q).max()) or (clock is not times and np.ptp(q)):
-            slides = bool(joints) and joints[j].kind == "prismatic"
+            slides = joints[j].kind == "prismatic"
             peaks = np.abs(divided(times, q, 1)).max(), each.knots.peaks().max()
             old, new = (amount(peak, prismatic=slides, per="/s") for peak in peaks)
-            changes.append(f"{_name(joints, j)} by {amount(change, prismatic=slides)}, from {old} to {new}")
+            changes.append(f"{joints[j].name} by {amount(change, prismatic=slides)}, from {old} to {new}")
     if not changes:
         return ["smooth: auto found no noise or rounding to take out, and changed nothing."]
     what = "smooth: auto took out noise and rounding. The greatest change of position, and that of peak speed, is"
     return [*notes, f"{what}: {'; '.join(changes)}."]
-
-
-def _name(joints: Sequence[Joint], j: int) -> str:
-    return joints[j].name if joints else f"the robot's joint number {j + 1}"

@@ -62,7 +62,14 @@ def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) 
             positions[keep],
             None if velocities is None else velocities[keep],
         )
-    origin = Origin(named, motion.files, tuple(request.notes), _conditions(robot, needed))
+    origin = Origin(
+        named,
+        motion.files,
+        tuple(request.notes),
+        _conditions(robot, needed),
+        robot.movable,
+        tuple(request.unitless),
+    )
     return trajectory_of(times, positions, velocities, origin)
 
 

@@ -26,7 +26,8 @@ class Origin:
     files: tuple[Path, ...]  # all that were read
     notes: tuple[str, ...]  # what was left out or changed
     conditions: tuple[object, ...]  # what of the robot the reading depends on
-    joints: tuple[Joint, ...] = ()  # one for each column, which the notes name
+    joints: tuple[Joint, ...]  # one for each column
+    unitless: tuple[str, ...] = ()  # joints whose column has no unit, beside others that are not in SI
 
 
 @dataclass(frozen=True, eq=False)

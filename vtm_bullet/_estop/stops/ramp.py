@@ -1,6 +1,6 @@
 """The driven stop of categories 1 and 2: an even ramp along the path.
 
-It is the steepest that keeps to each drive's torque, deceleration and ramp time. A program that comes to rest
+It is the steepest that keeps to each drive's torque, deceleration, jerk and ramp time. A program that comes to rest
 sooner by itself is left to do so.
 """
 
@@ -35,7 +35,7 @@ def with_ramps(arm: StudiedArm, stops: Sequence[StopCase]) -> list[StopCase]:
         motions = list(dict.fromkeys(stop.motion for stop in stops if stop.category and stop.load == load))
         for start in range(0, len(motions), BATCH):
             batch = motions[start : start + BATCH]
-            ramps = _shortest(arm, load, batch, np.array([_ramp_time(arm, each) for each in batch]))
+            ramps = _shortest(arm, load, batch, np.array([_least_ramp(arm, each) for each in batch]))
             leads, ramps = _or_own_rest(arm, load, batch, ramps)
             for motion, lead, ramp in zip(batch, leads.tolist(), ramps.tolist(), strict=True):
                 found[motion, load] = {"lead": lead, "ramp": ramp}
@@ -58,14 +58,21 @@ def _trials(arm: StudiedArm) -> Array:
     return np.geomspace(SHORTEST, longest, math.ceil(math.log(longest / SHORTEST, GROWTH)) + 1)
 
 
-def _ramp_time(arm: StudiedArm, motion: Steady | Along) -> float:
-    """Return the longest ramp time [s] among the joints that move during it."""
-    times = np.array([arm.axes[name].ramp_time or 0.0 for name in arm.driven])
-    if not times.any():
+def _least_ramp(arm: StudiedArm, motion: Steady | Along) -> float:
+    """Return the longest ramp time [s] among the joints that move during it, or what their jerk limits ask."""
+    axes = [arm.axes[name] for name in arm.driven]
+    times = np.array([axis.ramp_time or 0.0 for axis in axes])
+    if not times.any() and all(axis.jerk == math.inf for axis in axes):
         return 0.0
     # A ramp of length T covers T / 2 of the program.
-    v = motion.at(arm.study.reaction_time + np.linspace(0, times.max() / 2, SAMPLES))[1]
-    return float(times.max(where=v[:, arm.columns].any(axis=0), initial=0.0))
+    v = motion.at(arm.study.reaction_time + np.linspace(0, times.max() / 2, SAMPLES))[1][:, arm.columns]
+    least = [float(times.max(where=v.any(axis=0), initial=0.0))]
+    for axis, speed in zip(axes, np.abs(v[0]).tolist(), strict=True):
+        if speed and axis.jerk < math.inf:
+            # An S-curve goes as far as an even ramp of the same length:  T = v / a + a / j,  with a² ≤ v j.
+            peak = min(axis.deceleration, math.sqrt(speed * axis.jerk))
+            least.append(speed / peak + peak / axis.jerk)
+    return max(least)
 
 
 def _or_own_rest(
@@ -124,7 +131,9 @@ def _shortest(arm: StudiedArm, load: float, motions: Sequence[Steady | Along], l
         if (new := left[ramps[left] > trials[k - 1, left]] if k else left).size:
             works = new[excess(1 / ramps[new], new) <= 0]
             first[works], left = k, np.setdiff1d(left, works)
-    ramps = np.where(first < 0, np.inf, trials[first, np.arange(len(motions))])
+    ramps = np.where(
+        (first < 0) | (least > longest_ramp(arm)), np.inf, trials[first, np.arange(len(motions))]
+    )
     if (rows := np.flatnonzero(first > 0)).size:
         bracket = (1 / ramps[rows], 1 / trials[first[rows] - 1, rows])
         ramps[rows] = 1 / find_root(excess, bracket, args=(rows,), tolerances={"xrtol": 1e-12}).x

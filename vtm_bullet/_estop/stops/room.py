@@ -34,7 +34,11 @@ def _again(arm: StudiedArm, row: Row) -> Row:
             continue
         (again,) = run_stops(arm, with_ramps(arm, [earlier]))
         if again.status == "rest":
-            return again
+            # Where gravity has a say, an earlier start may shorten the stop. Then the one that runs on counts.
+            shorter = any(
+                getattr(again, name) < 0.999 * getattr(free, name) for name in ("angle", "tool_travel")
+            )
+            return free if shorter else again
     return row
 
 

@@ -30,6 +30,7 @@ class StudiedAxis:
     speed: float  # 100%; infinite if neither says
     drive_torque: float  # likewise
     deceleration: float  # likewise
+    jerk: float  # the URDF's, or infinite
     ramp_time: float | None  # its own, or else the study's
     settling_times: tuple[float, ...]  # likewise, by category
     rotor_inertia: float
@@ -47,6 +48,7 @@ class StudiedAxis:
             speed=given.speed or joint.speed or math.inf,
             drive_torque=given.drive_torque or joint.effort or math.inf,
             deceleration=given.deceleration or joint.deceleration,
+            jerk=joint.jerk,
             ramp_time=study.ramp_time if given.ramp_time is None else given.ramp_time,
             settling_times=tuple(_settling(k, given.settling_time, study.settling_time) for k in CATEGORIES),
             rotor_inertia=given.rotor_inertia or (given.motor_inertia or 0.0) * ratio**2,

@@ -81,8 +81,8 @@ def _with_limits(joint: Joint, element: Element, version: Version, findings: Fin
     effort, speed = (max(limit.number(n, 0.0, unbounded=True), 0.0) or math.inf for n in _RATINGS)
     if version >= EXTENDED_LIMITS and min(limit.number(n, 0.0, unbounded=True) for n in _RATINGS) < 0:
         findings.add(limit, "the effort or velocity of {} is negative: each is taken as unlimited.", subject)
-    deceleration = _deceleration(limit, subject, version, findings)
-    joint = replace(joint, effort=effort, speed=speed, deceleration=deceleration)
+    deceleration, jerk = _slowing(limit, subject, version, findings)
+    joint = replace(joint, effort=effort, speed=speed, deceleration=deceleration, jerk=jerk)
     if continuous:
         return joint
     lower, upper = (limit.number(n, 0.0, unbounded=True) for n in ("lower", "upper"))
@@ -113,20 +113,15 @@ def _with_limits(joint: Joint, element: Element, version: Version, findings: Fin
     return replace(joint, lower=lower, upper=upper)
 
 
-def _deceleration(limit: Element, subject: str, version: Version, findings: Findings) -> float:
-    """Return the limit on slowing down. As in urdfdom, that on acceleration serves where there is none."""
+def _slowing(limit: Element, subject: str, version: Version, findings: Findings) -> tuple[float, float]:
+    """Return the limits on deceleration and jerk. As in urdfdom, acceleration serves for a missing deceleration."""
     names = [name for name in ("deceleration", "acceleration", "jerk") if name in limit.attributes]
     given = {name: limit.number(name, unbounded=True) for name in names}
     for name, value in given.items():
         if value < 0:
             raise limit.bad(name, "Give its size, without a sign.")
-    if 0 < given.pop("jerk", 0.0) < math.inf:
-        message = (
-            "the jerk limit of {} is not used, so a driven stop may be too short. "
-            "Give the time that the drives really take as the study's ramp_time."
-        )
-        findings.add(limit, message, subject)
-    if given and version < EXTENDED_LIMITS:
+    jerk = given.pop("jerk", 0.0) or math.inf
+    if names and version < EXTENDED_LIMITS:
         message = (
             'the acceleration limits of {} are used, though ROS ignores them. Add version="1.2" to <robot>.'
         )
@@ -136,7 +131,7 @@ def _deceleration(limit: Element, subject: str, version: Version, findings: Find
         findings.add(
             limit, "the deceleration of {} is 0, and is taken as not given. Give the real one.", subject
         )
-    return deceleration or math.inf
+    return deceleration or math.inf, jerk
 
 
 def _with_dynamics(joint: Joint, element: Element, findings: Findings) -> Joint:

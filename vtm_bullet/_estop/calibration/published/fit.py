@@ -17,7 +17,7 @@ from ...._model.model import robot_of
 from ...study.arm import StudiedArm
 from ...study.keys import locating
 from ...study.study import Study
-from ...validation import _require_inertia
+from ...validation import require_inertia
 from .brakes import brakes
 from .grid import Modelled, cases_for, modelled, with_rows
 from .marks import FittedInput, changed_inputs, known_inputs, with_marks
@@ -116,7 +116,7 @@ def fit_published(study: Study | PathLike, table: PathLike, *, progress: bool = 
     robot_of(study.model).require_sound()
     known = known_inputs(study)
     with locating(study), progress_bar(None, "Fitting", unit=" steps", show=show) as bar:
-        _require_inertia(StudiedArm(study))
+        require_inertia(StudiedArm(study))
         paper = read_paper(table, StudiedArm(study))
         trial = with_rows(study.with_values({"sources": {}}), paper)
         changes, fitted = ramps(StudiedArm(trial), paper.rows, known)

@@ -48,6 +48,7 @@ def read_joint_columns(table: CsvTable, request: Request) -> Samples:
             table.unload(column)
             if velocity is not None and joint.name in velocities:
                 velocity[:, j] = _velocity(table, request, joint, column, velocities[joint.name])
+    request.unitless.extend(_unitless(table, request, positions))
     stamp, arrival = clock.read(table)
     if topics and len(clock.stamp) == 1 and clock.arrival and is_rounded(stamp):
         request.note(
@@ -59,6 +60,15 @@ def read_joint_columns(table: CsvTable, request: Request) -> Samples:
         table.header_line, table.rows.lines, time, position, velocity, bool(topics or clock.stamp)
     )
     return with_signal(samples, table, request)
+
+
+def _unitless(table: CsvTable, request: Request, positions: Mapping[str, Column]) -> list[str]:
+    """Return the joints that are read as SI for want of a unit, beside like joints in another one."""
+    joints = [joint for joint in request.joints if joint.name in positions]
+    sizes = {joint: table.size(positions[joint.name], position_dimension(joint)) for joint in joints}
+    scaled = {joint.kind for joint, size in sizes.items() if size != 1}
+    bare = (joint for joint, size in sizes.items() if size == 1 and not positions[joint.name].unit)
+    return [joint.name for joint in bare if joint.kind in scaled]
 
 
 def _topic_columns(table: CsvTable, request: Request) -> dict[str, dict[str, Column]]:

@@ -23,6 +23,7 @@ class Request:
         columns: What the file calls "time", "signal" or a joint, with any unit.
         measured: Whether only what the arm did will do, with its stop signal, and no plan or set point.
         notes: What was left out or changed so far.
+        unitless: The joints whose column has no unit, though that of a like joint is not in SI.
     """
 
     file: Path
@@ -33,6 +34,7 @@ class Request:
     topic: str | None
     measured: bool
     notes: list[str] = field(default_factory=list)
+    unitless: list[str] = field(default_factory=list)
 
     def note(self, text: str) -> None:
         """Say, once, what was left out or changed."""

@@ -29,7 +29,7 @@ MODELLED: dict[type, str] = {
     Base: "position orientation",
     Payload: "link mass center inertia",
     Link: "name parent joint mass center inertia visuals collisions contact",
-    Joint: "name kind position rotation axis lower upper effort speed deceleration damping friction "
+    Joint: "name kind position rotation axis lower upper effort speed deceleration jerk damping friction "
     "rotor_inertia restitution",
     Brake: "joint torque holding_torque delay rise speed_curve engaged release_time channel",
     Command: "at action switch",
