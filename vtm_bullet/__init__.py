@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from ._estop.search.statistics import Quantile as Quantile
     from ._estop.search.statistics import Share as Share
     from ._estop.stops.rows import Row as Row
+    from ._estop.study.published import Published as Published
     from ._estop.study.sections import Axis as Axis
     from ._estop.study.sections import BrakeData as BrakeData
     from ._estop.study.sections import Limits as Limits

@@ -71,3 +71,12 @@ def test_a_limit_that_no_room_mends_still_fails(tmp_path, settings):
     urdf = LEVER.replace('lower="-3" upper="3"', 'lower="-0.6" upper="0.6"')
     result = run(lever(tmp_path, urdf=urdf, **{"table": {"speeds": [1.0], "loads": [1.0]}} | settings))
     assert not result.passed and result.worst.status == "limit"
+
+
+def test_room_to_stop_never_shortens_a_stop(tmp_path):
+    """Gravity pulls hardest on a level arm, so a start above it would be the easier one."""
+    settings = {"categories": [0], "base": LEVEL_AXIS, "table": {"speeds": [1.0], "loads": [1.0]}}
+    free = run(lever(tmp_path, **settings)).worst
+    tight = run(lever(tmp_path, urdf=LEVER.replace('"-3" upper="3"', '"-1.5" upper="0.4"'), **settings))
+    assert free.angle > 0.4 and tight.passed and tight.worst.angle >= 0.999 * free.angle
+    assert any("would meet its limit" in note for note in tight.notes)

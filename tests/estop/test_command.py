@@ -229,3 +229,17 @@ def test_an_export_left_from_another_run_is_pointed_out(tmp_path, capfd):
     words = ("estop", tmp_path / "study.yaml", "--out", tmp_path / "out")
     assert "earlier run" not in command(capfd, *words, "--export", "worst")[2]
     assert "worst.yaml is left from an earlier run" in command(capfd, *words)[2]
+
+
+def test_init_for_the_makers_table_asks_for_no_brake(capfd, tmp_path):
+    study = tmp_path / "study.yaml"
+    assert command(capfd, "estop", "--init", "rx130l_like", study, "--for-published")[0] == 0
+    text = study.read_text()
+    for blank, value in (('mass: "?"', "10 kg"), ('reaction_time: "?"', "20 ms"), ('["?"]', "1")):
+        text = text.replace(blank, blank.replace('"?"', value))
+    study.write_text(text)
+    assert vtm.Study.load(study).strict and not any(
+        axis.motor_brake for axis in vtm.Study.load(study).joints.values()
+    )
+    status, _, message = command(capfd, "estop", study, "--for-published")
+    assert status == 2 and "only goes with --init" in message

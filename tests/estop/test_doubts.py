@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+import trimesh
 from estop.cases import LEVER, lever, run, write_trajectory
 
 import vtm_bullet as vtm
@@ -48,6 +49,7 @@ def test_a_sound_study_has_no_doubt(tmp_path):
         ("limits.time", 500, "implausible", '"500 ms"'),
         ("limits.distance", 800, "implausible", '"800 mm"'),
         ("limits.separation", 1500, "implausible", '"1500 mm"'),
+        ("joints.axis.brake.delay", 3e-5, "implausible", '"0.03 s"'),
         ("payload.mass", 0, "mass", "leave the payload out"),
         ("separation.approach_speed", 0, "device", "1.6 m/s"),
         ("separation.intrusion", 0, "device", "separation.device"),
@@ -104,8 +106,8 @@ def test_missing_and_placeholder_masses_are_doubted(tmp_path, inertial):
 
 @pytest.mark.parametrize(("scale", "advice"), [((1000, 1), "time [ms]"), ((1, np.pi / 180), "radians")])
 def test_a_program_that_crawls_is_doubted(tmp_path, scale, advice):
-    t = np.arange(201) / 100
-    path = write_trajectory(tmp_path / "slow.csv", t * scale[0], {"axis": -np.cos(np.pi * t / 2) * scale[1]})
+    t = np.arange(21) / 100
+    path = write_trajectory(tmp_path / "slow.csv", t * scale[0], {"axis": 1.5 * t * scale[1]})
     result = run(
         sound(tmp_path, program={"trajectory": path, "every": 4.9, "failed_brakes": "skip"}, categories=[0])
     )
@@ -119,6 +121,12 @@ def test_the_ends_of_a_search_are_doubted_too(tmp_path):
     )
     (doubt,) = run(study).doubts
     assert "search.vary" in doubt.message and doubt.key == "joints.axis.brake.torque"
+
+
+@pytest.mark.parametrize(("speed", "advice"), [(np.radians(2), '"2 rad/s"'), (120, '"120 deg/s"')])
+def test_a_speed_in_the_wrong_unit_is_doubted(tmp_path, speed, advice):
+    (doubt,) = run(lever(tmp_path, categories=[0], axis={"speed": speed})).doubts
+    assert doubt.key == "joints.axis.speed" and advice in doubt.message
 
 
 def test_what_was_a_plain_note_stays_one(tmp_path):
@@ -194,3 +202,29 @@ def test_a_column_that_alone_has_no_unit_is_doubted(tmp_path):
             study.with_values({"program": {"trajectory": tmp_path / "p.csv", "failed_brakes": "skip"}})
         )
         assert ["joint5 has no unit" in doubt.message for doubt in result.doubts] == [True] * doubted
+
+
+BALL = '<origin xyz="0.8 0 0"/><geometry><sphere radius="0.1"/></geometry>'
+
+
+@pytest.mark.parametrize(
+    ("shape", "fault"),
+    [
+        (BALL.replace("0.8 0 0", "-800 0 0"), "reaches 800 m"),
+        (BALL.replace("0.8 0 0", "0 0 0"), "away from its centre of mass"),
+        (BALL.replace('sphere radius="0.1"', 'box size="0.01 0.01 0.01"'), "too small for its mass"),
+        (BALL.replace('sphere radius="0.1"', 'cylinder radius="0" length="0.4"'), "no thickness"),
+        (BALL.replace('sphere radius="0.1"', 'mesh filename="ball.stl" scale="0.001 0.001 0.001"'), "speck"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::vtm_bullet.ModelWarning")
+def test_a_shape_that_cannot_be_the_links_is_doubted(tmp_path, shape, fault):
+    trimesh.creation.icosphere(1, 0.1).export(tmp_path / "ball.stl")
+    (doubt,) = run(sound(tmp_path, urdf=LEVER.replace(BALL, shape))).doubts
+    assert doubt.kind == "shape" and fault in doubt.message
+
+
+def test_a_load_outside_the_tools_sphere_is_doubted(tmp_path):
+    study = sound(tmp_path).with_values({"program.tool_radius": 0.1, "payload.center": (1.3, 0, 0)})
+    (doubt,) = run(study).doubts
+    assert doubt.kind == "shape" and "400 mm outside" in doubt.message

@@ -36,6 +36,7 @@ ARMS = {
     "xarm6": (BULLET / "xarm/xarm6_robot.urdf", 400),
 }
 UNITS = r"(?<=\d) (kg cm\^2|deg/s\^2|deg/s|Ncm|kNm|rpm|deg|mm|ms|kJ|g)\b|(?<=\d)%"
+SHAPE_PARTS = ("collision", "collision/geometry/*", "collision/geometry/mesh")
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "0" * 64 + "\nsize 1284\n"
 
 
@@ -113,13 +114,17 @@ def slips(files):
                 (f"{first}::{every}", {"program.csv": "\n".join([header, *rows[first::every]])})
             )
     for k in range(len(ElementTree.fromstring(files["arm.urdf"]).findall("link"))):
-        for kind, part in (("mass", "inertial"), ("shape", "collision/geometry/*"), ("shape", "collision")):
+        for kind, part in (("mass", "inertial"), *(("shape", each) for each in SHAPE_PARTS)):
             robot = ElementTree.fromstring(files["arm.urdf"])
             link = robot.findall("link")[k]
             if (element := link.find(part)) is None:
                 continue
             if element in link:
                 link.remove(element)
+            elif part.endswith("mesh"):
+                element.set(
+                    "scale", " ".join(f"{float(x) / 1e3}" for x in element.get("scale", "1 1 1").split())
+                )
             else:
                 element.attrib = {"filename": "pointer.stl"} if element.tag == "mesh" else {"size": "0.1,0.1"}
             changed = {

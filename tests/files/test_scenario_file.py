@@ -174,6 +174,7 @@ def test_every_argument_has_a_key():
     assert names(vtm.Scenario) - by_joint == {*SCHEMA.fields} - {
         "version",
         "package_path",
+        "xacro_args",
         "joints",
     }
     for kind, record in [

@@ -11,6 +11,7 @@ from .._common.errors import listed
 from .._model.model import robot_of
 from .._physics.joint_laws import LAW_PARAMETERS
 from .._simulate.run import simulate
+from .cell.bodies import sphere_zones
 from .cell.devices import ARM, COARSEST, FINEST, STEP
 from .motion.trajectory import origin_of
 from .search.batches import sweepable
@@ -59,6 +60,7 @@ def notes(arm: StudiedArm) -> list[str]:
         found.append("The study states no limits on time or distance, so a pass says little.")
     return [
         *found,
+        *_about_times(arm),
         *_about_tool(arm),
         *_about_program(arm),
         *_about_zones(arm),
@@ -125,6 +127,12 @@ def about_search(space: Space, findings: Sequence[Finding]) -> list[str]:
     study, found = space.arm.study, []
     if left := [str(each) for each in study.categories if each not in searched_categories(study)]:
         found.append(f"The search leaves out category {' and '.join(left)}.")
+    speeds = {x.key.removeprefix("velocity."): max(-x.low, x.high) for x in space.variables}
+    share = max(speeds[name] / space.arm.axes[name].speed for name in space.arm.driven)
+    if 0 < share < 0.9:
+        found.append(
+            f"The search tries no joint above {share:.0%} of its full speed. A bare number is SI, not a share."
+        )
     if unbounded := space.unbounded:
         found.append(
             f"The search starts {', '.join(unbounded)} anywhere within the limits, and lets a stop run on past "
@@ -142,6 +150,29 @@ def about_search(space: Space, findings: Sequence[Finding]) -> list[str]:
         for each in findings
         if not each.compiled
     ]
+    return found
+
+
+def _about_times(arm: StudiedArm) -> list[str]:
+    """Say what a fit left open, and where the study's ramp or settling time has no effect."""
+    study, found = arm.study, []
+    if fit := study.published:
+        found.append(f"The study was fitted to {fit.table}. Only extrapolated: {' '.join(fit.extrapolated)}")
+    axes = [arm.axes[name] for name in arm.stopped((1, 2))]
+    if (
+        axes
+        and (study.ramp_time or 0.0) > max(axis.ramp_time or 0.0 for axis in axes)
+        and not study.published
+    ):
+        found.append(
+            "The study's ramp_time is not used, since every joint that is stopped has a shorter one."
+        )
+    if fit and axes and (study.ramp_time or 0.0) > fit.figures.get("ramp_time", 0.0):
+        own = [name for name in arm.stopped((1, 2)) if arm.axes[name].ramp_time != study.ramp_time]
+        found += [f"The study's ramp_time does not apply to {listed(own)}, which have their own."] * bool(own)
+    settling = [max(arm.axes[name].settling_times) for name in arm.stopped(study.categories)]
+    if settling and isinstance(study.settling_time, float) and study.settling_time > min(settling):
+        found.append("The study's settling_time does not apply to the joints that have a shorter one.")
     return found
 
 
@@ -178,8 +209,6 @@ def _about_zones(arm: StudiedArm) -> list[str]:
     """Say what could enter a keep-out zone unseen."""
     if not (program := arm.study.program) or not program.keep_out:
         return []
-    from .cell.bodies import sphere_zones  # Only zones need the mesh library.
-
     found = [
         f"The zone {name} is not checked against {', '.join(zone.ignore)}"
         + (", nor against the tool." if name not in sphere_zones(arm, program) else ".")
@@ -188,6 +217,12 @@ def _about_zones(arm: StudiedArm) -> list[str]:
     ]
     if arm.study.payload and not program.tool_radius:
         found.append("The payload has no shape in the check of zones. Give its size as program.tool_radius.")
+    bare = not arm.robot.links[arm.robot.link_index(arm.tool)].collisions
+    if bare and (gap := np.linalg.norm(arm.study.tool_point) - program.tool_radius) > 0.05:
+        found.append(
+            f"The {1e3 * gap:.0f} mm between {arm.tool} and the tool's sphere are not checked against the zones. "
+            "Give that link a collision shape, or a sphere that reaches it."
+        )
     return found
 
 

@@ -6,7 +6,6 @@ so that a lost texture does no harm, and then anything that they would drop is a
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
 import math
@@ -111,8 +110,7 @@ def _scene(data: bytes, kind: str, path: Path) -> Iterator[_Part]:
 
 def _text(data: bytes) -> str:
     """Return a text mesh in ASCII, which is all that its numbers need, with plain line ends and spaces."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\xa0", " ")
+    text = data.decode("utf-8-sig", errors="replace").replace("\xa0", " ")
     lines = text.encode("ascii", errors="replace").decode().splitlines()
     return "".join(" ".join(line.split()) + "\n" for line in lines)
 

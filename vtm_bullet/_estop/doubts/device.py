@@ -25,6 +25,11 @@ def device_doubts(given: Separation) -> Iterator[Doubt]:
         message = f"separation.detection_time is {1e3 * given.detection_time:g} ms, quicker than any device."
         advice = "Add up the response times of the device and the safety controller, from their data sheets."
         yield Doubt("device", "separation.detection_time", f"{message} {advice}")
+    if given.resolution and given.resolution < FINEST / 2:
+        message = (
+            f"separation.resolution is {1e3 * given.resolution:g} mm, finer than a safety light curtain's."
+        )
+        yield Doubt("device", "separation.resolution", f"{message} Check its unit.")
     least = least_intrusion(given.device or "light_curtain", given.resolution or UNNAMED)
     if given.intrusion < least - 1e-9:
         message = f"separation.intrusion is {1e3 * given.intrusion:g} mm"

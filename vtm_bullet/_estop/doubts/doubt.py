@@ -10,6 +10,8 @@ KINDS = {
     "implausible": "A figure that is implausible for this robot.",
     "sampling": "A program too coarse or too noisy to fix its speed.",
     "mass": "Missing or placeholder masses.",
+    "shape": "A collision shape that cannot be its link's, or a load outside the tool's sphere.",
+    "extrapolated": "A stop that the maker's table, to which the study was fitted, does not bear out.",
     "device": "A separation input below what the device allows.",
 }
 
@@ -19,7 +21,8 @@ class Doubt:
     """A reason not to trust a study's figures.
 
     Attributes:
-        kind: "ramp", "implausible", "sampling", "mass" or "device". The study's `accept` closes it by this name.
+        kind: "ramp", "implausible", "sampling", "mass", "shape", "extrapolated" or "device".
+            The study's `accept` closes it by this name.
         key: The study's dotted key that it is about.
         message: What is doubtful, and what to do.
     """

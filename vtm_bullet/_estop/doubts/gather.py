@@ -8,11 +8,13 @@ from ..study.arm import StudiedArm
 from ..study.keys import StudyKeys
 from .device import device_doubts
 from .doubt import Doubt
+from .extrapolated import extrapolation_doubts
 from .implausible import implausible_doubts
 from .masses import mass_doubts
 from .pace import pace_doubts
 from .ramp import ramp_doubts
 from .sampling import sampling_doubts
+from .shapes import shape_doubts
 
 
 def doubts(arm: StudiedArm) -> list[Doubt]:
@@ -22,7 +24,9 @@ def doubts(arm: StudiedArm) -> list[Doubt]:
     return [
         *implausible_doubts(arm),
         *mass_doubts(arm),
+        *(shape_doubts(arm, program) if program and program.keep_out else ()),
         *ramp_doubts(arm),
+        *(extrapolation_doubts(arm, arm.study.published) if arm.study.published else ()),
         # Rows in a wrong unit seem too coarse too, and the advice for that would mislead.
         *(pace if pace and "implausible" not in arm.study.accept else [*pace, *sampling_doubts(arm)]),
         *(device_doubts(separation) if separation else ()),

@@ -30,7 +30,7 @@ MEANT = {
 }
 # No controller ramps down from full speed faster [s]. 45 deg/s² that is read as rad/s² does.
 QUICKEST_RAMP = 0.055
-LONGEST_WAIT = 5.0  # s
+QUICKEST, LONGEST_WAIT = 5e-4, 5.0  # s
 
 
 def implausible_doubts(arm: StudiedArm) -> list[Doubt]:
@@ -74,9 +74,15 @@ def _of_robot(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
         yield from _above("payload.center", payload.center, longest, "m", _larger(scale))
         heavy = f"and the moving links weigh {scale.mass:.3g} kg"
         yield from _above("payload.mass", payload.mass, max(10 * scale.mass, 50.0), "kg", heavy)
+        if 0 < payload.mass < 2e-4 * scale.mass:
+            yield _doubt("payload.mass", 1e3 * payload.mass, "g", heavy, meant="kg")
         most, wide = (payload.mass or math.inf) * max(scale.size, 1.0) ** 2, "far too much for its mass"
         yield from _above("payload.inertia", payload.inertia, most, "kg m^2", wide)
     yield from _above("gravity", study.gravity, 30.0, "m/s^2", "several times the earth's")
+    if 0 < study.reaction_time < QUICKEST:
+        yield _doubt(
+            "reaction_time", 1e3 * study.reaction_time, "ms", "quicker than any controller", meant="s"
+        )
     yield from _of_times("", study.ramp_time, study.settling_time)
     for name in arm.driven:
         given = arm.axes[name].given
@@ -106,6 +112,9 @@ def _of_motion(arm: StudiedArm, name: str) -> Iterator[Doubt]:
     yield from _above(
         f"{key}.speed", axis.given.speed, fastest, f"{unit}/s", "far beyond what this joint does"
     )
+    if axis.given.speed and axis.speed < 0.02 * min(rated, 4.0) and rated < math.inf:
+        size, shown = (1e3, "mm/s") if axis.prismatic else (180 / math.pi, "deg/s")
+        yield _doubt(f"{key}.speed", size * axis.speed, shown, "a crawl beside the URDF's", meant=f"{unit}/s")
     ramp = min(axis.speed, 10.0) / axis.deceleration
     if max(arm.study.categories) and 25 <= axis.deceleration < math.inf and ramp < QUICKEST_RAMP:
         origin = "" if axis.given.deceleration else "The figure is the URDF's; one in the study replaces it."
@@ -167,6 +176,8 @@ def _of_brake(arm: StudiedArm, scale: Scale, name: str) -> Iterator[Doubt]:
                 why = f"so {torque:.4g} {at_joint} at the joint, {why}"
                 other = "A figure at the joint goes under brake, not motor_brake."
             yield _doubt(f"{key}.{part}", getattr(data, part), unit, why, other=other)
+    if 0 < data.delay < QUICKEST:
+        yield _doubt(f"{key}.delay", 1e3 * data.delay, "ms", "quicker than any brake", meant="s")
     if brake.torque < 0.02 * min(scale.strength[name], scale.weight[name]):
         other = "" if axis.given.motor_brake else "A figure at the motor goes under motor_brake."
         yield _doubt(

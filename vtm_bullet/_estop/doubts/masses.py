@@ -37,7 +37,7 @@ def mass_doubts(arm: StudiedArm) -> Iterator[Doubt]:
         arm, [link for link in links if link.mass > 1e-3 and link.name not in missing]
     ):
         message = (
-            f"The mass or inertia of {listed(made_up)} looks like a placeholder, or is left out. Take the real "
+            f"The mass, centre or inertia of {listed(made_up)} looks like a placeholder, or is left out. Take the real "
             f"figures from the maker or from CAD, into {file}."
         )
         yield Doubt("mass", "model", message)
@@ -87,7 +87,8 @@ def _placeholders(arm: StudiedArm, links: list[Link]) -> list[str]:
     chain = {link.name for link in arm.to_tool if link.joint and link.joint.kind != "fixed"}
     own = {link.name: link for link in links if link.name in chain}
     uniform = [name for name, link in own.items() if _is_uniform(link)]
-    if len(own) > 2 and len({(link.mass, link.inertia) for link in own.values()}) == 1:
+    alike = len({(link.mass, None if _is_round(link.mass) else link.inertia) for link in own.values()}) == 1
+    if len(own) > 3 and (alike or not any(any(link.center) for link in own.values())):
         return list(own)
     if len(uniform) > max(len(own) / 2, 1):
         return uniform

@@ -22,6 +22,20 @@ def pace_doubts(arm: StudiedArm, program: Program) -> Iterator[Doubt]:
                 f'in another. Name its unit, as in "{name} [{"mm" if arm.axes[name].prismatic else "deg"}]".'
             )
             yield Doubt("implausible", "program.trajectory", message)
+    for name in (name for name in arm.main_axes if arm.axes[name].prismatic):
+        j = arm.robot.joint_index(name)
+        way, (lower, upper) = program.trajectory.positions[:, j], arm.robot.limits[j]
+        # A thousand times as far would still be on the slide.
+        if (
+            np.ptp(way) > 1e-4
+            and upper - lower > 0.2
+            and lower <= 1e3 * way.min()
+            and 1e3 * way.max() <= upper < 1e3
+        ):
+            message = f"In {program.trajectory.source.name}, {name} moves only {1e3 * np.ptp(way):.2g} mm."
+            yield Doubt(
+                "implausible", "program.trajectory", f"{message} If its column is in metres, do not name mm."
+            )
     times, q = program.trajectory.times, program.trajectory.positions[:, arm.columns]
     # Over 20 ms at least, so that noise and stamps in bursts do not count.
     later = np.searchsorted(times, times + 0.02).clip(max=len(times) - 1)[:-1]

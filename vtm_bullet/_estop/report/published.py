@@ -16,6 +16,7 @@ from ..._common.figures import COLORS, INK, drawing
 from ..._common.files import PathLike, write_text, writing_together
 from ..._common.version import __version__
 from ..calibration.published.fit import PublishedFit, PublishedStop
+from ..study.keys import content
 from .fit import FIGURES, PICTURE, STUDY
 from .words import SHOWN, travel_unit
 
@@ -52,10 +53,11 @@ def _study_text(fit: PublishedFit, folder: Path) -> str:
     """Return the study as saved in this folder, from which its paths lead."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=folder, prefix=".", suffix=".yaml") as file:
-        fit.study.with_values({"sources": {}}).save(file.name)
+        fit.study.with_values({"sources": {}, "published": None}).save(file.name)
         text = Path(file.name).read_text(encoding="utf-8")
-    # So many marks read better one to a line.
-    return text + yaml.safe_dump({"sources": dict(fit.study.sources)}, sort_keys=False, allow_unicode=True)
+    # So many entries read better one to a line.
+    rest = {"sources": dict(fit.study.sources), "published": content(fit.study.published, defaults=False)}
+    return text + yaml.safe_dump(rest, sort_keys=False, allow_unicode=True)
 
 
 def _header(fit: PublishedFit) -> str:
@@ -69,7 +71,7 @@ def _header(fit: PublishedFit) -> str:
         "Fitted, and marked as data sheet:": fitted and [", ".join(fitted)],
         "Set without a row to go by, and marked as assumed:": assumed and [", ".join(assumed)],
         "Only extrapolated:": fit.extrapolated,
-        "Notes:": fit.notes,
+        "Notes:": [*fit.notes, "Bare numbers below are SI. Units may be written."],
     }
     lines = []
     for title, items in parts.items():

@@ -22,7 +22,7 @@ from .sampling import Arrays
 
 VERSION = 1
 # The keys of a study on which no searched stop depends.
-UNUSED = ("description", "sources", "table", "program", "strict", "accept")
+UNUSED = ("description", "sources", "table", "program", "strict", "accept", "published")
 
 _log = logging.getLogger(__name__)
 

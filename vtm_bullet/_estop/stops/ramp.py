@@ -52,6 +52,15 @@ def weakest_drive(arm: StudiedArm, stop: StopCase) -> str:
     return arm.driven[int(shares[shares.max(axis=1).argmin()].argmax()) % len(arm.columns)]
 
 
+def needed_torques(arm: StudiedArm, stop: StopCase, ramp: float) -> Array:
+    """Return (m,) the most that each drive must give for a stop with this ramp."""
+    u = np.linspace(0, 1, 4 * SAMPLES)
+    shares = _shares(arm, stop.load, [stop.motion], np.array([ramp]), u[None], slowing=np.ones_like(u))
+    return np.asarray(
+        shares[0, :, : len(arm.driven)].max(axis=0) * [arm.axes[j].drive_torque for j in arm.driven]
+    )
+
+
 def _trials(arm: StudiedArm) -> Array:
     """Return ramps [s] from the shortest to the longest that the study allows."""
     longest = max(longest_ramp(arm), SHORTEST)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -132,6 +132,18 @@ class StudiedArm:
         """Return `Robot.drive_torque` (N, n) with this share of the payload."""
         robot = equipped_robot(self.loaded(load))
         return robot.drive_torque(q, v, a, sliding, gravity=self.study.gravity, base=self.study.base)
+
+    def stopped(self, categories: Collection[int]) -> list[str]:
+        """Return the driven joints that move in some stop of these categories."""
+        study, moved = self.study, set[str]()
+        if study.search and set(study.search.categories or study.categories) & {*categories}:
+            return list(self.driven)
+        if set(study.categories) & {*categories}:
+            moved |= set(self.table_joints if study.table else ())
+            if study.program:
+                travel = np.ptp(study.program.trajectory.positions[:, self.columns], axis=0)
+                moved |= {name for name, each in zip(self.driven, travel, strict=True) if each > 1e-3}
+        return [name for name in self.driven if name in moved]
 
     def settling_time(self, category: int, v: Array) -> Array:
         """Return (...) the longest settling time among the joints that move at the speeds (..., n), or among all."""

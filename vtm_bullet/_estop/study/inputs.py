@@ -48,7 +48,10 @@ def inputs(study: StudyKeys) -> list[Input]:
 def check_sources(study: StudyKeys) -> None:
     """Refuse a key of the study's `sources` that marks nothing."""
     keys = [key for key, _, _ in _values(study)] if study.sources else []
-    for pattern in study.sources:
+    # What is not named counts as assumed, so that mark may outlive its key.
+    for pattern in (
+        pattern for pattern, mark in study.sources.items() if mark != "assumed" or not study.published
+    ):
         if not any(covers(pattern, key) for key in keys):
             raise FieldError(("sources", pattern), f"is not an input of this study. {choices(pattern, keys)}")
 

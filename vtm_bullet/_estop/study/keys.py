@@ -34,6 +34,7 @@ from ..._model.robot import GRAVITY
 from ..._scenario.model_reference import MODEL, MODEL_KEYS
 from ..doubts.doubt import KINDS
 from ..motion.trajectory import Trajectory, origin_of
+from .published import Published
 from .sections import Axis, Limits, Program, Search, Separation, Table, settling
 
 CATEGORIES = (0, 1, 2)
@@ -140,6 +141,10 @@ class StudyKeys(Checked):
             Choice("", MARKS),
         ),
     ] = field(default_factory=dict)
+    published: Annotated[
+        Takes[Published | None, Published | Json | None],
+        section("What a fit to the maker's table rests on.", Published),
+    ] = default(None)
     strict: Annotated[bool, Flag("Whether an inconclusive study counts as not passed.")] = False
     accept: Annotated[
         Mapping[str, str],

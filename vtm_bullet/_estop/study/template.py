@@ -14,7 +14,7 @@ from ..._scenario.model_reference import model_keys
 from .arm import fingers, outermost_link
 
 
-def template(robot: Robot, file: Path, *, for_published: bool) -> str:
+def template(robot: Robot, file: Path, *, for_published: bool = False) -> str:
     """Return a study to be saved as `file`. It is refused until every blank is filled: nothing is guessed."""
     jinja = Environment(
         loader=PackageLoader(__package__, ""),

@@ -81,7 +81,7 @@ def brakes(
     bare = [
         joint for joint, axis in given.items() if axis.rotor_inertia is None and axis.motor_inertia is None
     ]
-    if fit.score[0] and bare:
+    if fit.score[0] and bare and published:
         # Without rotors, one axis's stop may drag another to its limit. Geared ones are about as heavy as the arm.
         rotors = {
             f"joints.{j}.rotor_inertia": rounded(

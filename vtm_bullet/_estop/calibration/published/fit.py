@@ -20,10 +20,10 @@ from ...study.study import Study
 from ...validation import require_inertia
 from .brakes import brakes
 from .grid import Modelled, cases_for, modelled, with_rows
-from .marks import FittedInput, changed_inputs, known_inputs, with_marks
+from .marks import FittedInput, changed_inputs, known_inputs, record, with_marks
 from .paper import Paper, PaperRow, read_paper
 from .remarks import about_brakes, about_excess, about_uncovered, extrapolated
-from .timing import ramps, settling
+from .timing import drives, ramps, settling
 
 # The keys that a fit may change.
 CHANGED = ("joints", "ramp_time", "settling_time", "duration", "categories", "table")
@@ -125,7 +125,13 @@ def fit_published(study: Study | PathLike, table: PathLike, *, progress: bool = 
         trial = trial.with_values(found.changes[0])
         arm = StudiedArm(trial)
         cases = cases_for(arm, paper.rows)
-        changes, settled = settling(arm, modelled(arm, cases), known)
+        stops = modelled(arm, cases)
+        if stronger := drives(arm, cases, stops, known)[0]:
+            trial = trial.with_values(stronger)
+            arm = StudiedArm(trial)
+            cases = cases_for(arm, paper.rows)
+            stops = modelled(arm, cases)
+        changes, settled = settling(arm, stops, known)
         trial = trial.with_values(changes)
         # The verdict comes from a fresh run of what will be written.
         arm = StudiedArm(trial)
@@ -148,13 +154,17 @@ def fit_published(study: Study | PathLike, table: PathLike, *, progress: bool = 
         notes.append("The study's categories and table have gained what the published rows need.")
     if not study.table:
         notes.append('The study has "table: false", so estop does not run the published rows.')
+    unseen = extrapolated(arm, paper.rows)
+    if all(each.covered for each in compared):
+        published = record(result, paper, changed, unseen, Path(table).name)
+        study = with_marks(result, study, changed).with_values({"published": published})
     return PublishedFit(
-        study=with_marks(result, study, changed) if all(each.covered for each in compared) else study,
+        study=study,
         table=Path(table),
         sha256=hashlib.sha256(Path(table).read_bytes()).hexdigest(),
         inputs=changed,
         stops=compared,
-        extrapolated=extrapolated(arm, paper.rows),
+        extrapolated=unseen,
         notes=notes,
     )
 

@@ -20,6 +20,8 @@ from .paper import Paper, PaperRow
 
 # The model is made this much longer than the paper, whose figures are rounded.
 MARGIN = 1.005
+# A model that is this much longer than the paper is a poor one.
+NOTABLE = 1.25
 
 Cases = Mapping[PaperRow, Sequence[StopCase]]
 _T = TypeVar("_T")

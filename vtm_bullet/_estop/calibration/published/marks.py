@@ -6,8 +6,11 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from ...study.arm import StudiedArm
 from ...study.inputs import covers, inputs
+from ...study.published import Published, shortens
 from ...study.study import Study
+from .paper import Paper
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,3 +69,35 @@ def rounded(value: float, *, up: bool) -> float:
         return 0.0
     size = 10.0 ** (math.floor(math.log10(value)) - 3)
     return float(f"{(math.ceil if up else math.floor)(round(value / size, 6)) * size:.4g}")
+
+
+def record(
+    study: Study, paper: Paper, changed: Sequence[FittedInput], extrapolated: Sequence[str], name: str
+) -> Published:
+    """Return what the fitted study must know of its fit, to tell where it goes beyond the rows."""
+    arm, guessed = StudiedArm(study), {each.key for each in changed if each.source == "assumed"}
+    made_up, sparse = [], []
+    for joint, axis in arm.axes.items():
+        braked = [row for row in paper.rows if row.joint == joint and not row.category]
+        made_up += [f"{axis.brake_key}.torque"] * (not braked) + [f"joints.{joint}.ramp_time"] * (
+            joint in arm.carriers
+        )
+        rotor = axis.rotor_inertia and not any(
+            f"joints.{joint}.{k}_inertia" in guessed for k in ("rotor", "motor")
+        )
+        one_speed, one_load = (
+            len({r.speed for r in braked}) == 1,
+            len({(r.load, r.extension) for r in braked}) == 1,
+        )
+        sparse += [joint] * (
+            (one_speed and not (axis.brake and axis.brake.delay)) or (one_load and not rotor)
+        )
+    speeds = {f"joints.{joint}.speed" for joint in sparse}
+    kept = (e for e in inputs(study) if shortens(e.key) or e.key in {"payload.mass", *speeds})
+    return Published(
+        table=name,
+        extrapolated=extrapolated,
+        made_up=[key for key in made_up if key in guessed],
+        sparse=sparse,
+        figures={each.key: each.value for each in kept if each.value and isinstance(each.value, float)},
+    )

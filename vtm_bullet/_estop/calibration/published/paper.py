@@ -137,7 +137,9 @@ class _PaperReader:
             if j and (j.name in arm.own_axes or (j.kind == "revolute" and arm.axes[j.name].given.rigid))
         ]
         by_number = {str(n): name for n, name in enumerate(numbered, 1)}
-        counted = by_number.get(_whole(cell))
+        counted = by_number.get(
+            _whole(cell if cell in arm.axes else re.sub(r"(?i)^(a|j|axis|joint) ?", "", cell))
+        )
         if cell in arm.axes and counted not in (None, cell):
             raise self.table.error(
                 k, f"the joint {quoted(cell)} is a name, but also the number of {counted}."
@@ -157,7 +159,9 @@ class _PaperReader:
                 f"The table gives no category, so every row counts as the study's, which is {only}."
             )
             return [only] * self.count
-        return self._words("category", {"0": 0, "1": 1, "2": 2}, "0, 1 or 2")
+        return self._words(
+            "category", {f"{word}{k}": k for word in ("", "stop ") for k in range(3)}, "0, 1 or 2"
+        )
 
     def _directions(self) -> list[int | None]:
         if "direction" not in self.columns:

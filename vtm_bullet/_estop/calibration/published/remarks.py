@@ -10,12 +10,9 @@ from ...study.arm import StudiedArm
 from ...study.keys import CATEGORIES
 from ...study.sections import THIRDS, extensions
 from .brakes import FittedBrakes
-from .grid import Modelled
+from .grid import NOTABLE, Modelled
 from .marks import FittedInput
 from .paper import PaperRow
-
-# A model that is this much longer than the paper gets a note.
-NOTABLE = 1.25
 
 
 def extrapolated(arm: StudiedArm, rows: Sequence[PaperRow]) -> list[str]:
@@ -85,6 +82,10 @@ def about_brakes(
         "be too short in the model. Give it.": [j for j in published if not arm.axes[j].rotor_inertia],
         "A stopping table gives no holding torque, so a holding margin rests on the assumed {}.": [
             each.key for each in changed if each.key.endswith(".holding_torque")
+        ],
+        "The rows show that the drives stop harder than their torques allow, so the fit has raised {}. That is "
+        "assumed, and rests on the payload being the maker's.": [
+            each.key for each in changed if each.key.endswith(".drive_torque")
         ],
         "No torque alone suits the rows, so the fit has also set {}. These are assumed, and need not be the real "
         "ones.": [each.key for each in changed if each.key.endswith((".delay", "_inertia"))],

@@ -14,14 +14,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...stops.ramp import needed_torques
 from ...study.arm import StudiedArm
 from ...study.keys import CATEGORIES
-from .grid import MARGIN, Modelled
+from .grid import MARGIN, NOTABLE, Cases, Modelled
 from .marks import rounded
 from .paper import PaperRow
 
 # Time grows with speed if both ramp and published time are this much longer at the top speed than at the lowest.
 GROWS = 1.1
+# A URDF's effort is often the rated torque, and a drive's peak is at most this many times that; assumed.
+STRONGEST = 3.0
 
 # New values by dotted key, and the keys among them that the rows fix.
 Changes = tuple[dict[str, object], set[str]]
@@ -46,9 +49,10 @@ def ramps(arm: StudiedArm, rows: Sequence[PaperRow], known: Mapping[str, float])
         longest[joint] = max(ramp, rounded(axis.speed / deceleration, up=True))
     if longest:
         changes["ramp_time"] = most = max(*longest.values(), known.get("ramp_time", 0.0))
-        for joint in arm.driven:
-            if joint not in longest and (given := arm.axes[joint].given.ramp_time) is not None:
-                changes[f"joints.{joint}.ramp_time"] = max(given, most)
+        for joint in (joint for joint in arm.driven if joint not in longest):
+            # What carries the arm has a controller of its own, so it keeps the study's ramp if that is longer.
+            if arm.axes[joint].given.ramp_time is not None or joint in arm.carriers:
+                changes[f"joints.{joint}.ramp_time"] = max(arm.axes[joint].ramp_time or 0.0, most)
     return changes, fitted
 
 
@@ -66,6 +70,22 @@ def _ramp(arm: StudiedArm, rows: Sequence[PaperRow]) -> tuple[float, float]:
         pairs = [(each, 1 / (line / between)[line >= each].max()) for each in line[line >= ramp[0]].tolist()]
         best = min(pairs, key=lambda pair: np.sum(np.maximum(pair[0], v / pair[1]) / v))
     return rounded(best[0], up=True), rounded(best[1], up=False) if best[1] < math.inf else math.inf
+
+
+def drives(
+    arm: StudiedArm, cases: Cases, stops: Mapping[PaperRow, Modelled], known: Mapping[str, float]
+) -> Changes:
+    """Return stronger drives where the rows show that the real ones hold a ramp which the model's cannot."""
+    stated = np.array([arm.axes[joint].drive_torque for joint in arm.driven])
+    needed = stated
+    for row, stop in stops.items():
+        axis = arm.axes[row.joint]
+        ramp = max(axis.ramp_time or 0.0, row.speed * axis.speed / axis.deceleration)
+        if row.category and ramp and stop.row.status != "overload" and stop.angle > NOTABLE * row.angle:
+            needed = np.max([needed, *(needed_torques(arm, each, ramp) for each in cases[row])], axis=0)
+    keys = [f"joints.{joint}.drive_torque" for joint in arm.driven]
+    raised = zip(keys, np.minimum(MARGIN * needed, STRONGEST * stated).tolist(), needed > stated, strict=True)
+    return {key: rounded(torque, up=True) for key, torque, more in raised if more and key not in known}, set()
 
 
 def settling(arm: StudiedArm, stops: Mapping[PaperRow, Modelled], known: Mapping[str, float]) -> Changes:
@@ -98,6 +118,8 @@ def settling(arm: StudiedArm, stops: Mapping[PaperRow, Modelled], known: Mapping
     for joint in arm.driven:
         key, own = f"joints.{joint}.settling_time", {c for c in CATEGORIES if (joint, c) in published}
         kept = times(key, arm.axes[joint].given.settling_time, guess=bool(own))
+        if joint in arm.carriers and not own:
+            kept = dict(enumerate(arm.axes[joint].settling_times))
         if own or kept:
             changes[key] = {c: max(overall[c], kept.get(c, 0.0)) for c in sorted({*own, *kept})}
     return changes, {f"joints.{joint}.settling_time.{c}" for joint, c in published}

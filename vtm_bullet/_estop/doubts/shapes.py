@@ -1,0 +1,94 @@
+"""Shapes that can be read, but cannot be the link's. What they leave out could enter a zone unseen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._common.errors import FieldError, listed
+from ..._common.values import Array
+from ..._model.model import robot_of
+from ..cell.bodies import TOOL, Carried, carried_solids
+from ..study.arm import StudiedArm
+from ..study.sections import Program
+from .doubt import Doubt
+from .scale import Scale
+
+DENSEST = 25_000.0  # kg/m³; three times steel
+THINNEST = 1e-4  # m
+SPECK = 0.003  # No mesh of a real part is smaller all over [m].
+# A body's centre of mass lies within the box around its shapes. Simple shapes may miss it by this much [m].
+OUTSIDE = 0.1
+
+
+def shape_doubts(arm: StudiedArm, program: Program) -> Iterator[Doubt]:
+    """Yield the doubts about what is measured against a program's zones."""
+    urdf, far = robot_of(arm.study.model), max(2 * Scale(arm).size, 3.0)
+    bodies: dict[int, list[Carried]] = {}
+    try:
+        carried = carried_solids(arm, program)
+    except FieldError as error:  # A run has refused this already, but `check` goes on.
+        yield Doubt("shape", "program.keep_out", str(error))
+        return
+    for each in carried:
+        if (each.name, each.link) != (TOOL, arm.tool):
+            bodies.setdefault(urdf.frame(each.link).body, []).append(each)
+    odd: dict[str, list[str]] = {}
+    for solids in bodies.values():
+        for link, fault in _faults(arm, solids, far):
+            odd.setdefault(fault, []).append(link)
+    for fault, links in odd.items():
+        advice = "Check its size, scale and origin in the URDF; they are in metres."
+        yield Doubt(
+            "shape", "model", f"A collision shape of {listed([*dict.fromkeys(links)])} {fault}. {advice}"
+        )
+    if (beyond := _load_beyond_tool(arm)) > program.tool_radius > 0:
+        yield Doubt(
+            "shape",
+            "tool_point",
+            f"The payload's centre lies {1e3 * (beyond - program.tool_radius):.0f} mm outside the tool's sphere, so "
+            "the load could enter a zone unseen. Give a tool_point and a program.tool_radius that enclose it.",
+        )
+
+
+def _faults(arm: StudiedArm, solids: list[Carried], far: float) -> Iterator[tuple[str, str]]:
+    """Yield links of one body with what is wrong with their shapes."""
+    urdf, boxes, sound = robot_of(arm.study.model), [], True
+    links = {each.link: urdf.links[urdf.link_index(each.link)] for each in solids}
+    for solid, name, *_ in solids:
+        _, position, R = urdf.frame(name)
+        points, width = position + solid.vertices @ R.T, np.linalg.norm(solid.disc) + solid.radius
+        boxes += [points.min(axis=0) - width, points.max(axis=0) + width]
+        speck = (
+            any(shape.mesh for shape in links[name].collisions)
+            and 0 < np.ptp(boxes[-2:], axis=0).max() < SPECK
+        )
+        if speck or solid.reach > far:
+            sound = False
+            yield name, "is only a speck" if speck else f"reaches {solid.reach:.3g} m from its link"
+    for name, link in links.items():
+        if link.mass > 0.01 and any(k.kind != "mesh" and k.size[0] < THINNEST for k in link.collisions):
+            sound = False
+            yield name, "has no thickness"
+    heaviest, low, high = (
+        max(links.values(), key=lambda k: k.mass),
+        np.min(boxes, axis=0),
+        np.max(boxes, axis=0),
+    )
+    center = np.array(urdf.frame(heaviest.name).point(heaviest.center))
+    if sound and heaviest.mass > max(0.05, DENSEST * np.prod(high - low)):
+        yield heaviest.name, "is far too small for its mass"
+    elif sound and heaviest.mass > 0.05 and np.linalg.norm(center - center.clip(low, high)) > OUTSIDE:
+        yield heaviest.name, "lies well away from its centre of mass"
+
+
+def _load_beyond_tool(arm: StudiedArm) -> float:
+    """Return how far the payload's centre is from the line between the tool's link and its point [m]."""
+    payload, tool = arm.study.payload, arm.robot.frame(arm.tool)
+    if not payload or arm.robot.frame(payload.link).body != tool.body:
+        return 0.0
+    center: Array = np.array(arm.robot.frame(payload.link).point(payload.center)) - tool.position
+    line = tool.rotation @ arm.study.tool_point
+    along = np.clip(center @ line / (line @ line), 0, 1) if line.any() else 0.0
+    return float(np.linalg.norm(center - along * line))
