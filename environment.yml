@@ -20,7 +20,7 @@ dependencies:
   - pyyaml>=6
   - scipy>=1.15
   - tqdm>=4.66
-  - trimesh>=4.5
+  - trimesh>=5.0
   # The extras "analysis" and "cluster".
   - casadi>=3.6
   - distributed>=2024.7

@@ -43,6 +43,13 @@ def test_fit_to_a_published_table(capsys):
     assert_holds(without_words(json.loads(capsys.readouterr().out)), without_words(old))
 
 
+def test_a_fitted_study_keeps_the_record_of_its_fit():
+    study = vtm.Study.load(FOLDER / "fitted.yaml")
+    assert (study.published.table, study.published.sparse) == ("maker.csv", ("swing",))
+    edited = study.with_values({"program": None, "limits": {}, "joints.swing.friction": 5})
+    assert [doubt.key for doubt in vtm.estop(edited, progress=False).doubts] == ["joints.swing.friction"]
+
+
 def test_scenario_with_every_key():
     result = vtm.simulate(vtm.Scenario.load(FOLDER / "scenario.yaml"), engine="standalone")
     assert result.position[-1] == pytest.approx([1.0])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from estop.cases import BALL, LENGTH, LEVER, inertia, lever, run, swing, write_trajectory
-from oracle.robots import UR10
+from oracle.robots import PANDA, UR10
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
@@ -156,3 +156,30 @@ def test_the_sphere_stands_for_a_bare_frame_that_carries_the_payload(tmp_path):
         run(study)
     rows = run(study.with_values({"program.tool_radius": 0.25, "program.every": 1.0})).program
     assert min(row.clearance for row in rows if row.status == "rest") == pytest.approx(0.05, abs=1e-5)
+
+
+def test_readings_that_freeze_in_a_move_are_left_out(tmp_path):
+    t = np.arange(126) / 125
+    q = -np.cos(np.pi * t)
+    frozen = np.where((t > 0.4) & (t < 0.52), q[50], q)
+    found = []
+    for each in (q, frozen):
+        program = {
+            "trajectory": write_trajectory(tmp_path / "p.csv", t, {"axis": each}),
+            "failed_brakes": "skip",
+        }
+        found.append(run(lever(tmp_path, table=False, program=program, categories=[0])).worst.tool_travel)
+    assert found[1] == pytest.approx(found[0], rel=0.005)
+
+
+def test_a_gripper_that_closes_is_held_open(tmp_path):
+    model, t = vtm.Model.from_urdf(PANDA), np.arange(21) / 100
+    columns = dict.fromkeys(model.joints[:7], 0 * t) | {
+        "panda_joint4": -1 - t,
+        "panda_finger_joint1": 0.03 - t / 10,
+    }
+    program = {"trajectory": write_trajectory(tmp_path / "p.csv", t, columns)}
+    study = vtm.Study(
+        model, reaction_time=0.02, joints={"panda_finger_joint1": {"rigid": True}}, program=program
+    )
+    assert study.program.trajectory.positions[:, 7] == pytest.approx(0.03)

@@ -130,3 +130,28 @@ def test_the_urdfs_jerk_lengthens_a_driven_stop_to_an_s_curve(tmp_path, jerk, ra
     urdf = LEVER.replace("<robot ", '<robot version="1.2" ').replace("<limit ", limits)
     (row,) = run(lever(tmp_path, urdf=urdf, categories=[1])).stops
     assert (row.angle, row.time) == pytest.approx((SPEED * (REACTION + ramp / 2), REACTION + ramp))
+
+
+@pytest.mark.parametrize("rest", [0.35, 0.45, 0.55, 0.65])
+def test_a_rest_just_before_the_ramps_end_cuts_its_time_and_not_its_way(tmp_path, rest):
+    program = {"trajectory": moves(tmp_path), "every": 0.05, "failed_brakes": "skip"}
+    result = run(
+        lever(tmp_path, table=False, program=program, categories=[2], ramp_time=0.6, reaction_time=0.0)
+    )
+    row = next(row for row in result.program if row.trigger == round(1 - rest, 2))
+    u = np.array([1 - rest, 1 - rest + 0.3])
+    assert row.tool_travel == pytest.approx(LENGTH * np.ptp(10 * u**3 - 15 * u**4 + 6 * u**5), abs=1e-4)
+    assert row.rest_time == pytest.approx(min(rest, 0.6), abs=0.01)
+
+
+def test_noise_in_the_last_rows_is_no_motion(tmp_path):
+    t = np.arange(201) / 125
+    u = np.clip(t / 0.4, 0, 1)
+    q = 0.3 * (10 * u**3 - 15 * u**4 + 6 * u**5) + np.random.default_rng(1).normal(0, 1e-5, len(t))
+    program = {"trajectory": write_trajectory(tmp_path / "p.csv", t, {"axis": q}), "failed_brakes": "skip"}
+    result = run(
+        lever(
+            tmp_path, table=False, program=program, categories=[1], ramp_time=0.6, axis={"drive_torque": 200}
+        )
+    )
+    assert max(row.rest_time for row in result.program) < 0.45

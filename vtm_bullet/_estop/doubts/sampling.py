@@ -94,6 +94,8 @@ def faults(trajectory: Trajectory, stakes: Sequence[Stake]) -> list[str]:
             ]
             found += [*_noise(trajectory, motion, stake, minor), *_repeats(trajectory, motion, stake, minor)]
     worst = {kind: message for excess, kind, message in sorted(found) if excess > 1}
+    if "noise" in worst and origin_of(trajectory).named.smooth != "auto":
+        worst.pop("coarse", None)  # Noise makes any rows seem too far apart, and smoothing comes first.
     return [f"{trajectory.source.name} {message}" for message in worst.values()]
 
 

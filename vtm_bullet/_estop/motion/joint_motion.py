@@ -16,6 +16,7 @@ from .smoothing import is_clean, smoothed
 # A joint whose rows all lie this close together [rad, or m], and within their noise, stands still.
 DITHER = 0.002
 MENDINGS = 3
+SPARSE = 0.025  # s between rows
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,13 @@ def motion_of(t: Array, q: Array, logged: Array, *, smooth: bool) -> JointMotion
     from scipy.interpolate import CubicSpline
 
     noise, exact = noise_of(t, q), Noise(np.zeros_like(q))
+    # In a planner's sparse points, corners can look like noise. Velocities that agree show that they are not.
+    if (
+        noise.size > LAST_DIGITS
+        and np.median(np.diff(t)) > SPARSE
+        and not disagreement(t, q, logged, knots_of(t, q, exact))
+    ):
+        noise = exact
     stale, mended = stale_rows(t, q, noise), np.zeros(len(t), bool)
     # Many repeats look like noise, under which those in slow motion show only once the others are mended.
     for _ in range(MENDINGS):

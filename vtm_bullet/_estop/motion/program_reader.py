@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._model.robot import Robot
 from ..._model.start import SLACK
+from ..study.arm import fingers
 from .reading.motion import LoggedMotion, read_motion
 from .reading.request import Request, checked_map, counted, position_dimension
 from .reading.waits import thinned
@@ -45,9 +46,12 @@ def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) 
         if np.isnan(positions[0, j]):
             positions[:, j] = np.clip(0.0, joint.lower, joint.upper)
         elif joint.name not in needed and not joint.mimic:
-            if np.ptp(positions[:, j]):
+            q = positions[:, j]
+            if np.ptp(q) > RIGID_SLACK:
+                request.note(f"{joint.name} is a rigid finger, so it is held as wide open as it ever is.")
+            elif np.ptp(q):
                 request.note(f"{joint.name} is rigid, so the scatter of its readings is left out.")
-            positions[:, j] = positions[0, j]
+            q[:] = q[np.abs(q).argmax() if np.ptp(q) > RIGID_SLACK else 0]
             if velocities is not None:
                 velocities[:, j] = np.nan
     keep, waiting = thinned(times, positions)
@@ -89,7 +93,7 @@ def _keep_within_limits(motion: LoggedMotion, request: Request) -> None:
         if (beyond > SLACK).any():  # An open gripper often reads a little more than its stroke.
             request.note(f"{joint.name} is read a little beyond its limit, and is put on it.")
             q.clip(joint.lower, joint.upper, out=q)
-        rigid = joint.name not in request.needed and not joint.mimic
+        rigid = joint.name not in (*request.needed, *fingers(request.robot)) and not joint.mimic
         if rigid and (wrong := np.flatnonzero(np.abs(q - q[0]) > RIGID_SLACK)).size:
             problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."
             raise request.error(motion.lines[wrong[0]], problem)

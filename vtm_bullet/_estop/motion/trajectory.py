@@ -17,6 +17,8 @@ from .joint_motion import JointMotion, motion_of
 from .smoothing import even_clock
 from .trajectory_file import TrajectoryFile
 
+LAST_MOMENT = 0.1  # s
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -53,7 +55,18 @@ class Trajectory:
         inside = np.clip(time, 0.0, self.times[-1])
         beyond = (time - inside)[..., None]
         q, v, a = (self._spline(inside, order) for order in range(3))
+        v = np.where((beyond > 0) & self._ends_still, 0.0, v)
         return q + v * beyond, v, np.where(beyond == 0, a, 0.0)
+
+    @cached_property
+    def _ends_still(self) -> Any:
+        """(n,) the joints whose last speed is only noise: their rows of the last moment stay within it."""
+        last = self.positions[max(np.searchsorted(self.times, self.times[-1] - LAST_MOMENT) - 1, 0) :]
+        return np.ptp(last, axis=0) < [10 * each.noise.size for each in self._joints]
+
+    @cached_property
+    def _top_speed(self) -> float:
+        return max(float(each.knots.peaks().max()) for each in self._joints)
 
     @cached_property
     def _spline(self) -> Any:
@@ -69,6 +82,11 @@ class Trajectory:
 def origin_of(trajectory: Trajectory) -> Origin:
     """Return how a trajectory was read."""
     return trajectory._origin  # noqa: SLF001
+
+
+def top_speed(trajectory: Trajectory) -> float:
+    """Return the greatest speed of any joint [rad/s, or m/s]."""
+    return trajectory._top_speed  # noqa: SLF001
 
 
 def joint_motions(trajectory: Trajectory) -> tuple[JointMotion, ...]:

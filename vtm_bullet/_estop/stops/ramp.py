@@ -1,7 +1,7 @@
 """The driven stop of categories 1 and 2: an even ramp along the path.
 
-It is the steepest that keeps to each drive's torque, deceleration, jerk and ramp time. A program that comes to rest
-sooner by itself is left to do so.
+It is the steepest that keeps to each drive's torque, deceleration, jerk and ramp time. It never outlasts the
+program's own coming to rest.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy.optimize.elementwise import find_root
 
 from ..._common.values import Array
+from ..motion.trajectory import top_speed
 from ..study.arm import StudiedArm
 from .stop import Along, Steady, StopCase, longest_ramp, ramp_state
 
@@ -23,9 +24,8 @@ SHORTEST = 1e-3  # s
 GROWTH = 1.4
 SAMPLES = 49
 BATCH = 256
-# A program whose speed dips to this share of what it was is at rest.
+# A program whose speed dips to this share of its greatest is at rest.
 AT_REST = 0.005
-CREEP = 1e-3  # So is one that dips to this speed [rad/s, or m/s].
 
 
 def with_ramps(arm: StudiedArm, stops: Sequence[StopCase]) -> list[StopCase]:
@@ -52,10 +52,10 @@ def weakest_drive(arm: StudiedArm, stop: StopCase) -> str:
     return arm.driven[int(shares[shares.max(axis=1).argmin()].argmax()) % len(arm.columns)]
 
 
-def needed_torques(arm: StudiedArm, stop: StopCase, ramp: float) -> Array:
+def needed_torques(arm: StudiedArm, load: float, motion: Steady | Along, ramp: float) -> Array:
     """Return (m,) the most that each drive must give for a stop with this ramp."""
     u = np.linspace(0, 1, 4 * SAMPLES)
-    shares = _shares(arm, stop.load, [stop.motion], np.array([ramp]), u[None], slowing=np.ones_like(u))
+    shares = _shares(arm, load, [motion], np.array([ramp]), u[None], slowing=np.ones_like(u))
     return np.asarray(
         shares[0, :, : len(arm.driven)].max(axis=0) * [arm.axes[j].drive_torque for j in arm.driven]
     )
@@ -87,16 +87,30 @@ def _least_ramp(arm: StudiedArm, motion: Steady | Along) -> float:
 def _or_own_rest(
     arm: StudiedArm, load: float, motions: Sequence[Steady | Along], ramps: Array
 ) -> tuple[Array, Array]:
-    """Return leads and ramps (N,) [s]: 0 and `ramps`, or those of the program's next rest where that is sooner."""
+    """Return leads and ramps (N,) [s]: 0 and `ramps`, or less where the program's next rest comes sooner.
+
+    A ramp T ends T / 2 farther along the program. If the rest comes before that, after d, the stop ends there.
+    If it comes between T / 2 and T, the stop keeps its end but takes only d:  lead = T − d,  ramp = 2 d − T.
+    So travel and time change evenly with the trigger, and no stop is shorter than its ramp's up to that rest.
+    """
     leads, ramps, longest = np.zeros(len(motions)), ramps.copy(), longest_ramp(arm)
     resting: dict[int, tuple[float, Along]] = {}
     for k, motion in enumerate(motions):
         if not isinstance(motion, Along) or ramps[k] <= SHORTEST:
             continue
-        lead = _next_rest(arm, motion, min(ramps[k], longest))
+        rest = _next_rest(arm, motion, min(ramps[k], longest))
         # Where no ramp is possible, the program itself may be beyond the drives.
-        if lead is not None and (ramps[k] < math.inf or _can_follow(arm, load, motion, lead)):
-            resting[k] = lead, Along(motion.trajectory, motion.trigger + lead)
+        if (
+            rest is None
+            or rest >= ramps[k]
+            or (ramps[k] == math.inf and not _can_follow(arm, load, motion, rest))
+        ):
+            continue
+        lead, ramp = ramps[k] - rest, 2 * rest - ramps[k]
+        if ramp > SHORTEST and _can_ramp(arm, load, Along(motion.trajectory, motion.trigger + lead), ramp):
+            leads[k], ramps[k] = lead, ramp
+        else:
+            resting[k] = rest, Along(motion.trajectory, motion.trigger + rest)
     if resting:
         # What speed is left at that instant takes a ramp of its own.
         last = _shortest(arm, load, [motion for _, motion in resting.values()], np.zeros(len(resting)))
@@ -113,10 +127,16 @@ def _next_rest(arm: StudiedArm, motion: Along, within: float) -> float | None:
     speed = np.abs(v[:, arm.columns]).max(axis=1)
     before, now, after = speed[:-2], speed[1:-1], speed[2:]
     # A turn lies between two samples, of which the slower is within one step's change of zero.
-    turning = np.maximum(before, after) - now
-    slow = now <= np.maximum(AT_REST * np.maximum.accumulate(before), turning).clip(CREEP)
+    slow = now <= np.maximum(np.maximum(before, after) - now, AT_REST * top_speed(motion.trajectory))
     rests = np.append(speed[0] == 0, slow & (now <= before) & (now <= after))
     return float(times[rests.argmax()]) if rests.any() else None
+
+
+def _can_ramp(arm: StudiedArm, load: float, motion: Along, ramp: float) -> bool:
+    """Return whether the drives have the torque for this ramp."""
+    return bool(
+        (needed_torques(arm, load, motion, ramp) <= [arm.axes[j].drive_torque for j in arm.driven]).all()
+    )
 
 
 def _can_follow(arm: StudiedArm, load: float, motion: Along, lead: float) -> bool:

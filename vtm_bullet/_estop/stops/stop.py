@@ -61,7 +61,7 @@ class StopCase:
             `extension`.
         backed: For the table: how far before its pose the axis starts, to have room; None in a user's pose.
         ramp: In categories 1 and 2, how long the drives take to stop [s]; infinite if they cannot.
-        lead: How long they follow the program before that, where it comes to rest sooner by itself [s].
+        lead: How long they follow the program before that, where it comes to rest sooner [s].
         changes: For a search: the inputs that differ from the study's, by dotted key.
     """
 

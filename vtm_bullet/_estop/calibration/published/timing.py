@@ -23,6 +23,7 @@ from .paper import PaperRow
 
 # Time grows with speed if both ramp and published time are this much longer at the top speed than at the lowest.
 GROWS = 1.1
+SCATTER = 1.02  # The most by which a ramp is lengthened because its rows scatter.
 # A URDF's effort is often the rated torque, and a drive's peak is at most this many times that; assumed.
 STRONGEST = 3.0
 
@@ -62,7 +63,8 @@ def _ramp(arm: StudiedArm, rows: Sequence[PaperRow]) -> tuple[float, float]:
     needed = np.maximum(2 * (MARGIN * np.array([row.angle for row in rows]) / v - arm.study.reaction_time), 0)
     levels, times = np.unique(v), np.array([row.time for row in rows])
     ramp, time = (np.array([each[v == level].max() for level in levels]) for each in (needed, times))
-    best = (float(ramp.max()), math.inf)
+    # One more row would lie beyond n scattered ones by about their range over n.
+    best = (float(min(ramp.max() + np.ptp(needed) / len(rows), SCATTER * ramp.max())), math.inf)
     if ramp[-1] > GROWS * ramp[0] and time[-1] > GROWS * time[0]:
         # The speeds between the rows are covered too, as a straight line between them has it.
         between = np.union1d(levels, np.linspace(levels[0], levels[-1], 200))
@@ -82,7 +84,9 @@ def drives(
         axis = arm.axes[row.joint]
         ramp = max(axis.ramp_time or 0.0, row.speed * axis.speed / axis.deceleration)
         if row.category and ramp and stop.row.status != "overload" and stop.angle > NOTABLE * row.angle:
-            needed = np.max([needed, *(needed_torques(arm, each, ramp) for each in cases[row])], axis=0)
+            needed = np.max(
+                [needed, *(needed_torques(arm, each.load, each.motion, ramp) for each in cases[row])], axis=0
+            )
     keys = [f"joints.{joint}.drive_torque" for joint in arm.driven]
     raised = zip(keys, np.minimum(MARGIN * needed, STRONGEST * stated).tolist(), needed > stated, strict=True)
     return {key: rounded(torque, up=True) for key, torque, more in raised if more and key not in known}, set()

@@ -15,6 +15,9 @@ SHORT = 0.15
 MOST_CLASHES = 0.25
 # A reading that is held for up to this long [s] within a move was published again before it was read again.
 HELD = 0.05
+FROZEN = (
+    0.5  # So was one that is held for up to this long [s], if the arm then turns out to have kept its speed.
+)
 # No encoder's step is larger than this, and no joint jumps this far and straight back [rad, or m].
 COARSEST_STEP, JUMP = 2e-3, 0.05
 
@@ -93,13 +96,19 @@ def _held(time: Array, q: Array) -> Mask:
     fresh = np.flatnonzero(np.append(True, (q[1:] != q[:-1]).any(axis=1)))
     if len(fresh) in (1, 2, len(time)):
         return np.zeros(len(time), bool)
-    moving = np.zeros(len(fresh) - 2, bool)
+    moving, frozen = np.zeros((2, len(fresh) - 2), bool)
+    spans = np.diff(time[fresh])
     for column in q.T:
         step = np.diff(column[fresh])
         size = np.abs(step)
         clear = size > min(COARSEST_STEP, 2.5 * size.min(initial=np.inf, where=size > 0))
-        moving |= clear[1:] & clear[:-1] & (step[1:] * step[:-1] > 0)
-    brief = np.concatenate([[False], moving & (np.diff(time[fresh])[1:] <= HELD), [False]])
+        onward = clear[1:] & clear[:-1] & (step[1:] * step[:-1] > 0)
+        speed = np.append(size / spans, np.inf)
+        moving |= onward
+        frozen |= onward & (speed[1:-1] > np.maximum(speed[:-2], speed[2:]) / 2)
+    brief = np.concatenate(
+        [[False], (moving & (spans[1:] <= HELD)) | (frozen & (spans[1:] <= FROZEN)), [False]]
+    )
     held = np.repeat(brief, np.diff(fresh, append=len(time)))
     held[fresh] = False
     return held
