@@ -43,7 +43,12 @@ def test_techmans_rows_are_covered_and_the_other_axes_get_the_longest_figures(te
     _, fit = techman
     assert fit.passed and len(fit.stops) == 27
     assert fit.study.ramp_time == max(axis.ramp_time or 0 for axis in fit.study.joints.values())
-    assert fit.study.ramp_time == pytest.approx(1.005 * 2 * 31.10 / 180, rel=1e-3)  # Four digits are written.
+    ramps = [
+        2 * stop.angle / (stop.speed * np.pi) for stop in fit.stops if stop.joint == "shoulder_lift_joint"
+    ]
+    assert max(ramps) == pytest.approx(2 * 31.10 / 180)
+    # Four digits are written.
+    assert fit.study.ramp_time == pytest.approx(1.005 * (max(ramps) + np.ptp(ramps) / 9), rel=1e-3)
     assert {fit.study.sources[key] for key in ("ramp_time", "settling_time.1")} == {"assumed"}
     assert not any(axis.deceleration for axis in fit.study.joints.values())
     assert "Category 1, wrist_1_joint, wrist_2_joint, wrist_3_joint: every stop." in fit.extrapolated
@@ -62,4 +67,11 @@ def test_techmans_rows_at_two_extensions_predict_those_at_the_third(techman):
     assert shares[:, 1].min() > -0.05
     # The one miss: at full speed and reach the elbow goes 28.80°, where its other rows give at most 9.28° / 33%.
     worst, second = np.sort(shares[:, 0])[:2]
-    assert worst == pytest.approx(1.005 * 9.28 / 0.33 / 28.80 - 1, abs=1e-3) and second > -0.01
+    seen = [
+        np.degrees(s.angle) / s.speed for s in whole.stops if s.joint == "elbow_joint" and s.extension < 1
+    ]
+    assert max(seen) == pytest.approx(9.28 / 0.33)
+    assert (
+        worst == pytest.approx(1.005 * (max(seen) + np.ptp(seen) / 6) / 28.80 - 1, abs=1e-3)
+        and second > -0.01
+    )

@@ -28,7 +28,7 @@ MODELLED: dict[type, str] = {
     "rotor_inertia damping friction restitution limits regimes actuated plane description source",
     Base: "position orientation",
     Payload: "link mass center inertia",
-    Link: "name parent joint mass center inertia visuals collisions contact",
+    Link: "name parent joint mass center inertia visuals collisions contact unread",
     Joint: "name kind position rotation axis lower upper effort speed deceleration jerk damping friction "
     "rotor_inertia restitution",
     Brake: "joint torque holding_torque delay rise speed_curve engaged release_time channel",
