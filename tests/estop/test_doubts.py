@@ -42,6 +42,7 @@ def test_a_sound_study_has_no_doubt(tmp_path):
         ("joints.axis.brake.torque", 7000, "implausible", '"7000 Ncm"'),
         ("joints.axis.drive_torque", 9000, "implausible", '"9000 Ncm"'),
         ("joints.axis.brake.speed_curve", [(0, 1), (120, 0.8)], "implausible", '"120 deg/s"'),
+        ("joints.axis.brake.speed_curve", [(0, 1), (9, 0.8)], "implausible", '"9 deg/s"'),
         ("joints.axis.limits", (-170, 170), "implausible", '"-170 deg"'),
         ("program.keep_out.fence.point", (1500, 0, 0), "implausible", '"1500 mm"'),
         ("base.position", (-600, 0, 0), "implausible", '"-600 mm"'),

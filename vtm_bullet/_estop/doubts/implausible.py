@@ -183,7 +183,9 @@ def _of_brake(arm: StudiedArm, scale: Scale, name: str) -> Iterator[Doubt]:
         yield _doubt(
             f"{key}.torque", data.torque, unit, "too little for this joint", meant=f"k{unit}", other=other
         )
-    if data.speed_curve and brake.speed_curve[-1][0] > max(6 * axis.speed, 10.0):
+    # A data sheet's curve may well go beyond the joint's speed. But its rpm or deg/s are no whole number in SI.
+    bare = data.speed_curve and float(data.speed_curve[-1][0]).is_integer()
+    if data.speed_curve and brake.speed_curve[-1][0] > (3 if bare else 30) * axis.speed:
         last, unit = data.speed_curve[-1][0], "m/s" if unit == "N" else "rad/s"
         meant = "rpm" if axis.given.motor_brake else ""
         yield _doubt(f"{key}.speed_curve", last, unit, "at its end, far above the full speed", meant=meant)
