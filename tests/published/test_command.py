@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,6 +35,13 @@ def test_the_page_shows_what_is_printed(capsys):
             assert main(words) == 0
             assert_shows(shown, capsys.readouterr().out)
     assert vtm.Study.load("fitted/fitted.yaml").ramp_time
+
+
+def test_a_fit_that_writes_nothing_does_not_import_matplotlib():
+    call = f"assert main({FIT[:-2]}) == 0"
+    code = f"import sys; from vtm_bullet._cli.main import main; {call}; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "numba" in done.stdout.split() and "matplotlib" not in done.stdout.split()
 
 
 def test_the_files_say_what_was_fitted_and_what_is_extrapolated(capsys):

@@ -12,8 +12,7 @@ from .._common.errors import FieldError, InputError
 from .._common.files import require_writable
 from .._estop.calibration.estimates import Estimate
 from .._estop.calibration.fit import Fit, fit
-from .._estop.report.fit import FIGURES, PICTURE, STUDY, write_fit
-from .._estop.report.summary import fit_summary
+from .._estop.report.summary import FIGURES, PICTURE, STUDY, fit_summary
 from .._estop.report.words import SHOWN, travel_unit
 from .._estop.study.study import Study
 from .._formats.units import FRACTION, quantity
@@ -73,7 +72,11 @@ def _run_logs(study: Study, arguments: argparse.Namespace) -> tuple[bool, list[P
         raise InputError(
             " ".join([OPTIONS[str(error.path[0])], *map(str, error.path[1:]), error.problem])
         ) from None
-    written = write_fit(result, arguments.out) if arguments.out else []
+    written = []
+    if arguments.out:
+        from .._estop.report.fit import write_fit  # matplotlib is slow to import.
+
+        written = write_fit(result, arguments.out)
     for note in result.notes:
         print(f"note: {note}", file=sys.stderr)
     if arguments.json:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._estop.calibration.published.fit import PublishedFit, PublishedStop, fit_published
 from .._estop.calibration.published.marks import FittedInput
-from .._estop.report.published import published_summary, write_published
+from .._estop.report.summary import published_summary
 from .._estop.report.words import NONE, SHOWN, percent, travel_unit
 from .._estop.stops.rows import FLAGS
 from .._estop.study.study import Study
@@ -22,7 +22,11 @@ USUAL = {"s": ("ms", 1e3), "rad/s": ("deg/s", 180 / math.pi), "rad/s^2": ("deg/s
 def run_published(study: Study, arguments: argparse.Namespace) -> tuple[bool, list[Path]]:
     """Fit, and show paper and model side by side. Return whether it passed, and the files written."""
     result = fit_published(study, arguments.published, progress=True)
-    written = write_published(result, arguments.out) if arguments.out else []
+    written = []
+    if arguments.out:
+        from .._estop.report.published import write_published  # matplotlib is slow to import.
+
+        written = write_published(result, arguments.out)
     for note in result.notes:
         print(f"note: {note}", file=sys.stderr)
     if arguments.json:

@@ -12,10 +12,8 @@ from ..._common.figures import COLORS, INK, MUTED, drawing
 from ..._common.files import PathLike, write_text, writing_together
 from ..calibration.fit import Fit
 from ..calibration.judging import Comparison, curves_of
-from .summary import fit_summary
+from .summary import FIGURES, PICTURE, STUDY, fit_summary
 from .words import SHOWN, travel_unit
-
-STUDY, FIGURES, PICTURE = "fitted.yaml", "fit.json", "fit.png"
 
 
 def write_fit(fit: Fit, folder: Path) -> list[Path]:

@@ -5,37 +5,20 @@ from __future__ import annotations
 import json
 import tempfile
 import textwrap
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import yaml
 from matplotlib.axes import Axes
 
 from ..._common.figures import COLORS, INK, drawing
 from ..._common.files import PathLike, write_text, writing_together
-from ..._common.version import __version__
 from ..calibration.published.fit import PublishedFit, PublishedStop
 from ..study.keys import content
-from .fit import FIGURES, PICTURE, STUDY
+from .summary import FIGURES, PICTURE, STUDY, published_summary
 from .words import SHOWN, travel_unit
 
 # A panel with more rows than this has no room for their labels.
 LABELLED = 30
-
-
-def published_summary(fit: PublishedFit) -> dict[str, Any]:
-    """Return the content of fit.json."""
-    return {
-        "version": 1,
-        "vtm_bullet": __version__,
-        "passed": fit.passed,
-        "published": {"file": fit.table.name, "sha256": fit.sha256},
-        "inputs": [asdict(each) for each in fit.inputs],
-        "stops": [asdict(stop) | {"covered": stop.covered} for stop in fit.stops],
-        "extrapolated": list(fit.extrapolated),
-        "notes": list(fit.notes),
-    }
 
 
 def write_published(fit: PublishedFit, folder: Path) -> list[Path]:

@@ -27,12 +27,14 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
     from ..calibration.fit import Fit
+    from ..calibration.published.fit import PublishedFit
 
 TABLE_ONLY = ("joint", "speed", "extension", "direction", "angle", "time", "slip", "slip_joint")
 PROGRAM_ONLY = ("trigger", "failed_brake", "clearance", "clearance_link", "clearance_zone")
 LEFT_OUT = {"table": PROGRAM_ONLY, "program": TABLE_ONLY, "search": TABLE_ONLY + PROGRAM_ONLY}
 BY_JOINT = ("joint_travel", "brake_energy", "peak_torque")
 LIBRARIES = ("numpy", "scipy", "numba", "pybullet")
+STUDY, FIGURES, PICTURE = "fitted.yaml", "fit.json", "fit.png"  # A fit's files.
 
 
 def summary(validation: Validation) -> dict[str, Any]:
@@ -74,6 +76,20 @@ def fit_summary(fit: Fit) -> dict[str, Any]:
         "passed": fit.passed,
         "estimates": [asdict(each) for each in fit.estimates],
         "stops": [public_fields(stop) | {"passed": stop.passed} for stop in fit.stops],
+        "notes": list(fit.notes),
+    }
+
+
+def published_summary(fit: PublishedFit) -> dict[str, Any]:
+    """Return the content of fit.json."""
+    return {
+        "version": 1,
+        "vtm_bullet": __version__,
+        "passed": fit.passed,
+        "published": {"file": fit.table.name, "sha256": fit.sha256},
+        "inputs": [asdict(each) for each in fit.inputs],
+        "stops": [asdict(stop) | {"covered": stop.covered} for stop in fit.stops],
+        "extrapolated": list(fit.extrapolated),
         "notes": list(fit.notes),
     }
 
