@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import errno
+import hashlib
 import os
 import secrets
 import signal
@@ -71,6 +72,12 @@ def read_text(path: PathLike, *, limit: int) -> str:
             f"{path}:{line}: has a NUL byte, so it is not text that can be read. Delete that, or save it as UTF-8."
         )
     raise InputError(f"{path} is not text that can be read. Save it as UTF-8.")
+
+
+def digest(file: Path) -> str:
+    """Return a file's SHA-256."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def require_writable(folder: PathLike, *names: str) -> None:

@@ -16,11 +16,11 @@ from .cell.devices import ARM, COARSEST, FINEST, STEP
 from .motion.trajectory import origin_of
 from .search.batches import sweepable
 from .search.space import Space
-from .search.variables import searched_categories
 from .stops.ramp import weakest_drive
 from .stops.rows import FLAGS, Row, origin, stop_of
 from .stops.stop import scenario_of
 from .study.arm import StudiedArm
+from .study.keys import searched_categories
 from .study.sections import Limits, Separation, extensions
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tempfile
 import textwrap
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from ..._common.figures import COLORS, INK, drawing
 from ..._common.files import PathLike, write_text, writing_together
 from ..calibration.published.fit import PublishedFit, PublishedStop
 from ..study.keys import content
+from ..study.study import study_text
 from .summary import FIGURES, PICTURE, STUDY, published_summary
 from .words import SHOWN, travel_unit
 
@@ -33,11 +33,7 @@ def write_published(fit: PublishedFit, folder: Path) -> list[Path]:
 
 
 def _study_text(fit: PublishedFit, folder: Path) -> str:
-    """Return the study as saved in this folder, from which its paths lead."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=folder, prefix=".", suffix=".yaml") as file:
-        fit.study.with_values({"sources": {}, "published": None}).save(file.name)
-        text = Path(file.name).read_text(encoding="utf-8")
+    text = study_text(fit.study.with_values({"sources": {}, "published": None}), folder / STUDY)
     # So many entries read better one to a line.
     rest = {"sources": dict(fit.study.sources), "published": content(fit.study.published, defaults=False)}
     return text + yaml.safe_dump(rest, sort_keys=False, allow_unicode=True)

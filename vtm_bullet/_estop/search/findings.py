@@ -12,6 +12,7 @@ from ..._common.values import Array
 from ..cell.separation import protective
 from ..checks import Check, row_figure
 from ..stops.rows import Row, run_stops
+from ..study.keys import searched_categories
 from .checkpoint import Checkpoint
 from .running import Runner, connected
 from .sampling import Sample, sample_count
@@ -19,7 +20,6 @@ from .space import Space
 from .statistics import Quantile, Share, influences, quantiles, share
 from .survey import highest_speed, survey
 from .trials import STATUSES, Figure, Trials
-from .variables import searched_categories
 
 CURVE_POINTS = 200
 

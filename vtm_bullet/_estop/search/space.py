@@ -11,8 +11,9 @@ from ..._model.switches import creeping_torque, following_holding_torque
 from ..stops.stop import is_limited, lifted
 from ..study.arm import StudiedArm, geared
 from ..study.inputs import covers
+from ..study.keys import searched_categories
 from ..study.sections import Search
-from .variables import AXES, VECTORS, is_motion, searched_categories, variables
+from .variables import AXES, VECTORS, is_motion, variables
 
 Columns = dict[str, Array]
 

@@ -13,7 +13,7 @@ from ..._common.values import Array
 from ..._formats import units
 from ..study.arm import StudiedArm
 from ..study.inputs import covers, inputs
-from ..study.keys import StudyKeys
+from ..study.keys import StudyKeys, searched_categories
 from ..study.sections import PARAMETERS, Amount, Spread
 
 AXES = ("x", "y", "z")
@@ -82,11 +82,6 @@ class _Target:
                 path, f"needs a value, since {self.key} has no limit to take a share of. Give one."
             )
         return offset * self.middle + value * self.full if share else value / self.gear
-
-
-def searched_categories(study: StudyKeys) -> tuple[int, ...]:
-    """Return the stop categories that a study's search tries."""
-    return tuple((study.search and study.search.categories) or study.categories)
 
 
 def variables(study: StudyKeys) -> list[Variable]:

@@ -17,7 +17,7 @@ from ..._model.robot import Robot
 from ..._model.switches import Brake, holding_torque
 from ..._physics.joint_laws import LAW_PARAMETERS
 from ..._scenario.scenario import Scenario, equipped_robot, tool_link
-from .keys import CATEGORIES, StudyKeys, changed
+from .keys import CATEGORIES, StudyKeys, changed, searched_categories
 from .sections import THIRDS, Axis, BrakeData
 
 
@@ -136,7 +136,7 @@ class StudiedArm:
     def stopped(self, categories: Collection[int]) -> list[str]:
         """Return the driven joints that move in some stop of these categories."""
         study, moved = self.study, set[str]()
-        if study.search and set(study.search.categories or study.categories) & {*categories}:
+        if study.search and set(searched_categories(study)) & {*categories}:
             return list(self.driven)
         if set(study.categories) & {*categories}:
             moved |= set(self.table_joints if study.table else ())

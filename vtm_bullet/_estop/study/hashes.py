@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 
+from ..._common.files import digest
 from ..._model.meshes import side_files
 from ..._model.model import robot_of
-from ..._model.urdf.reader import digest
 from ..motion.trajectory import origin_of
 from .keys import StudyKeys, content
 

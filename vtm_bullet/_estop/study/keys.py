@@ -170,6 +170,11 @@ SCHEMA = section(
 )
 
 
+def searched_categories(study: StudyKeys) -> tuple[int, ...]:
+    """Return the stop categories that a study's search tries."""
+    return tuple((study.search and study.search.categories) or study.categories)
+
+
 def content(value: object, *, defaults: bool) -> Any:
     """Return nested dataclasses as plain dicts and lists, with or without their default values."""
     if isinstance(value, Trajectory):

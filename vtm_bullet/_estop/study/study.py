@@ -72,16 +72,7 @@ class Study(StudyKeys):
 
     def save(self, path: PathLike) -> None:
         """Write a study file that `load` reads back, in SI and with only the values that are not defaults."""
-        file = Path(path)
-        given = content(self, defaults=False) | {"version": 1, **model_keys(self.model, file)}
-        if self.program:
-            named, source = given["program"]["trajectory"], seen_from(file, self.program.trajectory.source)
-            given["program"]["trajectory"] = named | {"file": source} if isinstance(named, dict) else source
-        if given.get("table") == {}:
-            del given["table"]
-        ordered = {key: given[key] for key in SCHEMA.fields if key in given}
-        text = yaml.safe_dump(ordered, sort_keys=False, default_flow_style=None, allow_unicode=True)
-        write_text(file, text)
+        write_text(path, study_text(self, Path(path)))
 
     def with_values(self, changes: Mapping[str, object]) -> Study:
         """Return a checked copy with other values.
@@ -104,3 +95,15 @@ class Study(StudyKeys):
 
 # Not as a decorator, under which mypy would forget what an inherited `Takes` reads as.
 dataclass(frozen=True, eq=False)(Study)
+
+
+def study_text(study: Study, file: Path) -> str:
+    """Return the study as it is saved in `file`, from whose folder its paths lead."""
+    given = content(study, defaults=False) | {"version": 1, **model_keys(study.model, file)}
+    if study.program:
+        named, source = given["program"]["trajectory"], seen_from(file, study.program.trajectory.source)
+        given["program"]["trajectory"] = named | {"file": source} if isinstance(named, dict) else source
+    if given.get("table") == {}:
+        del given["table"]
+    ordered = {key: given[key] for key in SCHEMA.fields if key in given}
+    return yaml.safe_dump(ordered, sort_keys=False, default_flow_style=None, allow_unicode=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from ..._common.cache import PACKAGE
 from ..._common.errors import FieldError, InputError, choices, listed
-from ..._common.files import PathLike, read_text
+from ..._common.files import PathLike, digest, read_text
 from ..parts import TOKEN_MASS, Link
 from ..robot import Robot
 from .elements import MAX_BYTES, Element, Findings, parse
@@ -68,12 +67,6 @@ def read_urdf(
         xacro_args=tuple(arguments.items()),
         digests=tuple(digests.items()),
     )
-
-
-def digest(file: Path) -> str:
-    """Return a file's SHA-256."""
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _version(robot: Element, findings: Findings) -> Version:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from ...._common import values
 from ...._common.errors import FieldError
-from ...._common.files import PathLike
+from ...._common.files import PathLike, digest
 from ...._common.progress import progress_bar
 from ...._model.model import robot_of
 from ...study.arm import StudiedArm
@@ -161,7 +160,7 @@ def fit_published(study: Study | PathLike, table: PathLike, *, progress: bool = 
     return PublishedFit(
         study=study,
         table=Path(table),
-        sha256=hashlib.sha256(Path(table).read_bytes()).hexdigest(),
+        sha256=digest(Path(table)),
         inputs=changed,
         stops=compared,
         extrapolated=unseen,
