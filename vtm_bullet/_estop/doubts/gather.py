@@ -14,17 +14,19 @@ from .masses import mass_doubts
 from .pace import pace_doubts
 from .ramp import ramp_doubts
 from .sampling import sampling_doubts
+from .scale import Scale
 from .shapes import shape_doubts
 
 
 def doubts(arm: StudiedArm) -> list[Doubt]:
     """Return every doubt, accepted or not. None of them needs a stop to be run."""
     program, separation = arm.study.program, arm.study.separation
+    scale = Scale(arm)
     pace = list(pace_doubts(arm, program)) if program else []
     return [
-        *implausible_doubts(arm),
-        *mass_doubts(arm),
-        *(shape_doubts(arm, program) if program and program.keep_out else ()),
+        *implausible_doubts(arm, scale),
+        *mass_doubts(arm, scale),
+        *(shape_doubts(arm, scale, program) if program and program.keep_out else ()),
         *ramp_doubts(arm),
         *(extrapolation_doubts(arm, arm.study.published) if arm.study.published else ()),
         # Rows in a wrong unit seem too coarse too, and the advice for that would mislead.

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from ..._model.model import robot_of
 from ..search.space import Space
@@ -33,9 +34,9 @@ QUICKEST_RAMP = 0.055
 QUICKEST, LONGEST_WAIT = 5e-4, 5.0  # s
 
 
-def implausible_doubts(arm: StudiedArm) -> list[Doubt]:
+def implausible_doubts(arm: StudiedArm, scale: Scale) -> list[Doubt]:
     """Return the doubts about the study's figures, and about the ends of the ranges that it searches."""
-    scale, study = Scale(arm), arm.study
+    study = arm.study
     found = [*_of_robot(arm, scale), *_of_limits(arm, scale), *_of_poses(arm)]
     if study.program:
         found += _of_program(arm, scale, study.program)
@@ -236,8 +237,6 @@ def _of_program(arm: StudiedArm, scale: Scale, program: Program) -> Iterator[Dou
 
 def _distance(zone: Zone, point: np.ndarray) -> float:
     """Return how far a point is from a zone's surface [m], negative inside."""
-    from scipy.spatial.transform import Rotation  # Slow to import.
-
     if zone.point and zone.normal:
         return float((point - zone.point) @ zone.normal)
     offset = point - np.array(zone.center)

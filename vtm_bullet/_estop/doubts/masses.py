@@ -21,10 +21,11 @@ MATTERS = 0.05  # A share of an axis's inertia.
 WIDEST = 0.3  # The radius of gyration [m] of a compact link.
 
 
-def mass_doubts(arm: StudiedArm) -> Iterator[Doubt]:
+def mass_doubts(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
     """Yield the doubts about the masses of the links that move, and of the payload."""
     urdf, payload = robot_of(arm.study.model), arm.study.payload
-    gripping = {urdf.frame(k.name).body for k in urdf.links if k.joint and k.joint.name in fingers(urdf)}
+    finger_joints = fingers(urdf)
+    gripping = {urdf.frame(k.name).body for k in urdf.links if k.joint and k.joint.name in finger_joints}
     links = [k for k in urdf.links if urdf.frame(k.name).body not in (0, *gripping)]
     file = urdf.source.name if urdf.source else urdf.name
     if missing := [link.name for link in links if _lacks_mass(arm, urdf, link)]:
@@ -34,7 +35,7 @@ def mass_doubts(arm: StudiedArm) -> Iterator[Doubt]:
         )
         yield Doubt("mass", "model", message)
     if made_up := _placeholders(
-        arm, [link for link in links if link.mass > 1e-3 and link.name not in missing]
+        arm, scale, [link for link in links if link.mass > 1e-3 and link.name not in missing]
     ):
         message = (
             f"The mass, centre or inertia of {listed(made_up)} looks like a placeholder, or is left out. Take the real "
@@ -81,9 +82,9 @@ def _is_large(shape: Shape) -> bool:
     return shape.kind == "mesh" or max(shape.size) > SMALL
 
 
-def _placeholders(arm: StudiedArm, links: list[Link]) -> list[str]:
+def _placeholders(arm: StudiedArm, scale: Scale, links: list[Link]) -> list[str]:
     """Return the links whose figures are made up, where that matters."""
-    scale, doubted = Scale(arm), []
+    doubted = []
     chain = {link.name for link in arm.to_tool if link.joint and link.joint.kind != "fixed"}
     own = {link.name: link for link in links if link.name in chain}
     uniform = [name for name, link in own.items() if _is_uniform(link)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._common.values import Array
+from ..._model.robot import UPRIGHT
 from ..motion.changes import amount
 from ..motion.corners import BRIEF
 from ..motion.joint_motion import JointMotion
@@ -261,8 +262,8 @@ def _levers(arm: StudiedArm, q: Array) -> list[float]:
     poses = q + step * np.vstack([np.zeros(len(arm.coupling)), arm.coupling.T])[:, None]
     flat = poses.reshape(-1, q.shape[1])
     points = [arm.tool_point(flat)]
-    for link in links:
-        origin, R = arm.robot.link_pose(link.name, flat)
+    placed = arm.robot.link_poses([link.name for link in links], flat, base=UPRIGHT)
+    for link, (origin, R) in zip(links, placed, strict=True):
         points += [origin, origin + R @ link.center]
     places = np.reshape(points, (len(points), *poses.shape[:2], 3))
     levers = np.linalg.norm(places[:, 1:] - places[:, :1], axis=-1).max(axis=-1) / step

@@ -29,7 +29,7 @@ class Scale:
 
     def __init__(self, arm: StudiedArm) -> None:
         urdf, payload = robot_of(arm.study.model), arm.study.payload
-        self._links, self._parents = urdf.links, [link.parent for link in urdf.links]
+        self._links = urdf.links
         self._along = [0.0]
         for link in urdf.links[1:]:
             self._along.append(self._along[link.parent] + _step(link))
@@ -53,7 +53,7 @@ class Scale:
     def _weight(self, first: int) -> float:
         joint, carried, total = self._links[first].joint, {first}, 0.0
         for k in range(first, len(self._links)):
-            if k == first or self._parents[k] in carried:
+            if k == first or self._links[k].parent in carried:
                 carried.add(k)
                 lever = self._along[k] - self._along[first] + math.hypot(*self._links[k].center)
                 total += G * self._masses[k] * (1.0 if joint and joint.kind == "prismatic" else lever)

@@ -22,9 +22,9 @@ SPECK = 0.003  # No mesh of a real part is smaller all over [m].
 OUTSIDE = 0.1
 
 
-def shape_doubts(arm: StudiedArm, program: Program) -> Iterator[Doubt]:
+def shape_doubts(arm: StudiedArm, scale: Scale, program: Program) -> Iterator[Doubt]:
     """Yield the doubts about what is measured against a program's zones."""
-    urdf, far = robot_of(arm.study.model), max(2 * Scale(arm).size, 3.0)
+    urdf, far = robot_of(arm.study.model), max(2 * scale.size, 3.0)
     bodies: dict[int, list[Carried]] = {}
     try:
         carried = carried_solids(arm, program)

@@ -17,12 +17,12 @@ def busy_spans(trajectory: Trajectory) -> Array:
     return np.concatenate([[0.0], idle.ravel(), trajectory.times[-1:]]).reshape(-1, 2)
 
 
-def busy_time(trajectory: Trajectory) -> float:
-    """Return how long the program takes without its long waits [s]."""
-    return float(np.diff(busy_spans(trajectory)).sum())
+def busy_time(spans: Array) -> float:
+    """Return how long the program takes without its long waits [s], from its `busy_spans`."""
+    return float(np.diff(spans).sum())
 
 
-def even_times(trajectory: Trajectory, every: float) -> Array:
-    """Return the multiples of `every` outside the long waits, and the program's end [s]."""
-    counts = [np.arange(*np.ceil(span / every)) for span in busy_spans(trajectory)]
-    return np.append(np.concatenate(counts) * every, trajectory.times[-1])
+def even_times(spans: Array, every: float) -> Array:
+    """Return the multiples of `every` within the `busy_spans`, and the program's end [s]."""
+    counts = [np.arange(*np.ceil(span / every)) for span in spans]
+    return np.append(np.concatenate(counts) * every, spans[-1, 1])

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ..._common.values import Array
 from ..._simulate.run import simulate
-from ..motion.idle import busy_time, even_times
+from ..motion.idle import busy_spans, busy_time, even_times
 from ..motion.trajectory import Trajectory
 from ..study.arm import StudiedArm
 from ..study.sections import Program
@@ -38,8 +38,9 @@ def program_rows(arm: StudiedArm, program: Program, bar: tqdm[Any]) -> list[Row]
     faults = [] if program.failed_brakes == "skip" else list(arm.brakes)
     # Category 2 does not use the brakes.
     cases = [(c, failed) for c in arm.study.categories for failed in [None, *(faults if c < 2 else [])]]
-    path = even_times(trajectory, max(arm.study.step, busy_time(trajectory) / MAX_PATH_SAMPLES))
-    zones, triggers = None, even_times(trajectory, program.every).tolist()
+    spans = busy_spans(trajectory)
+    path = even_times(spans, max(arm.study.step, busy_time(spans) / MAX_PATH_SAMPLES))
+    zones, triggers = None, even_times(spans, program.every).tolist()
     if program.keep_out:
         from ..cell.keep_out import KeepOut  # Slow to import, and only zones need it.
 

@@ -13,7 +13,7 @@ from ..._common import values
 from ..._common.errors import FieldError, InputError, choices
 from ..._model.model import robot_of
 from ..._model.start import joint_values, require_within_limits
-from ..motion.idle import busy_time
+from ..motion.idle import busy_spans, busy_time
 from ..motion.program_reader import is_read_for, read_trajectory
 from ..motion.trajectory import Trajectory, origin_of
 from ..motion.trajectory_file import TrajectoryFile
@@ -135,7 +135,7 @@ def _check_program(arm: StudiedArm, program: Program) -> None:
         except InputError as error:
             raise FieldError(("program", "trajectory"), f"cannot be used: {error}") from None
         values.store(arm.study, program=replace(program, trajectory=trajectory))
-    if (count := busy_time(trajectory) / program.every) > MAX_TRIGGERS:
+    if (count := busy_time(busy_spans(trajectory)) / program.every) > MAX_TRIGGERS:
         problem = (
             f"gives {count:.3g} triggers in {trajectory.times[-1]:g} s; the limit is {MAX_TRIGGERS:,}. "
             'Give a longer time, or name the unit of the time column: "time [ms]".'

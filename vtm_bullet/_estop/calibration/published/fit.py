@@ -115,8 +115,9 @@ def fit_published(study: Study | PathLike, table: PathLike, *, progress: bool = 
     robot_of(study.model).require_sound()
     known = known_inputs(study)
     with locating(study), progress_bar(None, "Fitting", unit=" steps", show=show) as bar:
-        require_inertia(StudiedArm(study))
-        paper = read_paper(table, StudiedArm(study))
+        stated = StudiedArm(study)
+        require_inertia(stated)
+        paper = read_paper(table, stated)
         trial = with_rows(study.with_values({"sources": {}}), paper)
         changes, fitted = ramps(StudiedArm(trial), paper.rows, known)
         trial = trial.with_values(changes | {"duration": _duration(trial, paper, changes)})
@@ -138,9 +139,7 @@ def fit_published(study: Study | PathLike, table: PathLike, *, progress: bool = 
         kept = {key: getattr(trial, key) for key in CHANGED if key != "table" or study.table}
         result = study.with_values(kept | {"sources": {}, "source": None})
     fitted |= {*found.changes[1], *settled}
-    fitted |= {
-        f"joints.{j}.speed" for j, speed in paper.speeds.items() if speed != StudiedArm(study).axes[j].speed
-    }
+    fitted |= {f"joints.{j}.speed" for j, speed in paper.speeds.items() if speed != stated.axes[j].speed}
     changed = changed_inputs(study, result, fitted)
     compared = [_compared(row, stops.get(row)) for row in paper.rows]
     notes = [
