@@ -169,7 +169,8 @@ def _about_times(arm: StudiedArm) -> list[str]:
         )
     if fit and axes and (study.ramp_time or 0.0) > fit.figures.get("ramp_time", 0.0):
         own = [name for name in arm.stopped((1, 2)) if arm.axes[name].ramp_time != study.ramp_time]
-        found += [f"The study's ramp_time does not apply to {listed(own)}, which have their own."] * bool(own)
+        if own:
+            found.append(f"The study's ramp_time does not apply to {listed(own)}, which have their own.")
     settling = [max(arm.axes[name].settling_times) for name in arm.stopped(study.categories)]
     if settling and isinstance(study.settling_time, float) and study.settling_time > min(settling):
         found.append("The study's settling_time does not apply to the joints that have a shorter one.")

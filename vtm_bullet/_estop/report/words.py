@@ -143,10 +143,11 @@ def verdict(validation: Validation) -> str:
     if validation.verdict == "inconclusive":
         count = len(validation.doubts)
         return f"{word}: the limits are met, but {'a doubt is' if count == 1 else f'{count} doubts are'} open"
-    assumed = any(each.source == "assumed" for each in inputs(validation.study))
-    cautions = ["on assumed figures"] * assumed + ["with accepted doubts"] * bool(
-        evidence_of(validation).accepted
-    )
+    cautions = []
+    if any(each.source == "assumed" for each in inputs(validation.study)):
+        cautions.append("on assumed figures")
+    if evidence_of(validation).accepted:
+        cautions.append("with accepted doubts")
     return f"{word} {', '.join(cautions)}" if validation.verdict == "pass" and cautions else word
 
 

@@ -79,19 +79,17 @@ def record(
     made_up, sparse = [], []
     for joint, axis in arm.axes.items():
         braked = [row for row in paper.rows if row.joint == joint and not row.category]
-        made_up += [f"{axis.brake_key}.torque"] * (not braked) + [f"joints.{joint}.ramp_time"] * (
-            joint in arm.carriers
-        )
+        if not braked:
+            made_up.append(f"{axis.brake_key}.torque")
+        if joint in arm.carriers:
+            made_up.append(f"joints.{joint}.ramp_time")
         rotor = axis.rotor_inertia and not any(
             f"joints.{joint}.{k}_inertia" in guessed for k in ("rotor", "motor")
         )
-        one_speed, one_load = (
-            len({r.speed for r in braked}) == 1,
-            len({(r.load, r.extension) for r in braked}) == 1,
-        )
-        sparse += [joint] * (
-            (one_speed and not (axis.brake and axis.brake.delay)) or (one_load and not rotor)
-        )
+        one_speed = len({r.speed for r in braked}) == 1
+        one_load = len({(r.load, r.extension) for r in braked}) == 1
+        if (one_speed and not (axis.brake and axis.brake.delay)) or (one_load and not rotor):
+            sparse.append(joint)
     speeds = {f"joints.{joint}.speed" for joint in sparse}
     kept = (e for e in inputs(study) if shortens(e.key) or e.key in {"payload.mass", *speeds})
     return Published(

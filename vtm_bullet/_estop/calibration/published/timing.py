@@ -74,22 +74,27 @@ def _ramp(arm: StudiedArm, rows: Sequence[PaperRow]) -> tuple[float, float]:
     return rounded(best[0], up=True), rounded(best[1], up=False) if best[1] < math.inf else math.inf
 
 
+def _even_ramp(arm: StudiedArm, row: PaperRow) -> float:
+    """Return T [s] for a row's stop."""
+    axis = arm.axes[row.joint]
+    return max(axis.ramp_time or 0.0, row.speed * axis.speed / axis.deceleration)
+
+
 def drives(
     arm: StudiedArm, cases: Cases, stops: Mapping[PaperRow, Modelled], known: Mapping[str, float]
-) -> Changes:
+) -> dict[str, object]:
     """Return stronger drives where the rows show that the real ones hold a ramp which the model's cannot."""
     stated = np.array([arm.axes[joint].drive_torque for joint in arm.driven])
     needed = stated
     for row, stop in stops.items():
-        axis = arm.axes[row.joint]
-        ramp = max(axis.ramp_time or 0.0, row.speed * axis.speed / axis.deceleration)
+        ramp = _even_ramp(arm, row)
         if row.category and ramp and stop.row.status != "overload" and stop.angle > NOTABLE * row.angle:
             needed = np.max(
                 [needed, *(needed_torques(arm, each.load, each.motion, ramp) for each in cases[row])], axis=0
             )
     keys = [f"joints.{joint}.drive_torque" for joint in arm.driven]
     raised = zip(keys, np.minimum(MARGIN * needed, STRONGEST * stated).tolist(), needed > stated, strict=True)
-    return {key: rounded(torque, up=True) for key, torque, more in raised if more and key not in known}, set()
+    return {key: rounded(torque, up=True) for key, torque, more in raised if more and key not in known}
 
 
 def settling(arm: StudiedArm, stops: Mapping[PaperRow, Modelled], known: Mapping[str, float]) -> Changes:
@@ -99,8 +104,7 @@ def settling(arm: StudiedArm, stops: Mapping[PaperRow, Modelled], known: Mapping
         axis = arm.axes[row.joint]
         moving = stop.time - axis.settling_times[row.category]
         if row.category:
-            ramp = max(axis.ramp_time or 0.0, row.speed * axis.speed / axis.deceleration)
-            moving = min(moving, arm.study.reaction_time + ramp)
+            moving = min(moving, arm.study.reaction_time + _even_ramp(arm, row))
         needed = math.ceil(1e3 * max(MARGIN * row.time - moving, 0.0)) / 1e3
         longest[row.category] = max(longest.get(row.category, 0.0), needed)
     published = {(row.joint, row.category) for row in stops}

@@ -15,9 +15,8 @@ SHORT = 0.15
 MOST_CLASHES = 0.25
 # A reading that is held for up to this long [s] within a move was published again before it was read again.
 HELD = 0.05
-FROZEN = (
-    0.5  # So was one that is held for up to this long [s], if the arm then turns out to have kept its speed.
-)
+# So was one that is held for up to this long [s], if the arm then turns out to have kept its speed.
+FROZEN = 0.5
 # No encoder's step is larger than this, and no joint jumps this far and straight back [rad, or m].
 COARSEST_STEP, JUMP = 2e-3, 0.05
 
