@@ -108,6 +108,21 @@ def test_several_bodies_and_their_switches(tmp_path):
     assert vtm.Scenario.load(tmp_path / "again.yaml").commands == scenario.commands
 
 
+def test_balancers_and_roll_pitch_and_yaw(tmp_path):
+    scenario, half = vtm.Scenario.load(HERE / "scenario" / "balanced.yaml"), 0.5**0.5
+    assert scenario.balancer == {
+        "slide": ((0, 2000), (0.5, 1500)),
+        "swing": ((-pi / 2, 4000), (0, 500), (pi / 2, -4000)),
+        "wrist": (),
+    }
+    assert scenario.base.orientation == pytest.approx((-half, half, 0, 0))
+    twin = scenario.bodies["twin"]
+    assert twin.balancer == {"swing": ((0, 1), (1, 2))}
+    assert twin.base.orientation == pytest.approx((half, 0, 0, half))
+    scenario.save(tmp_path / "again.yaml")
+    assert contents(vtm.Scenario.load(tmp_path / "again.yaml")) == contents(scenario)
+
+
 def test_result_loads_and_is_written_the_same(tmp_path):
     result = vtm.Result.load(HERE / "result")
     assert (result.joints, result.prismatic) == (("slide", "swing"), ("slide",))

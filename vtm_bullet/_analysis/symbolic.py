@@ -147,6 +147,7 @@ class ScenarioSystem:
         left_out = {
             "gravity": pull > 1e-9 * weight,
             **{f"joint {law.replace('_', ' ')}": True for law in laws},
+            "joint balancer": bool(robot.balancers),
             "joint limits": np.isfinite(robot.limits).any(),
             "the ground": scenario.ground is not None,
             "the brakes' finite torque": any(

@@ -91,6 +91,8 @@ def _scenario(source: str, options: Mapping[str, Any]) -> Inspection:
         facts["bodies"] = {name: _loaded_facts(body) for name, body in scenario.bodies.items()}
     if springs := [joint for joint in forest_of(scenario).movable if joint.stiffness]:
         facts["springs"] = {x.name: {"stiffness": x.stiffness, "rest": x.rest} for x in springs}
+    if balancers := {x.name: x.balancer for x in forest_of(scenario).movable if x.balancer}:
+        facts["balancers"] = balancers
     return Inspection(facts, lambda: check_text.print_scenario(scenario), warnings)
 
 

@@ -99,6 +99,9 @@ def _row(joint: Joint) -> tuple[str, str, str, str]:
     limits = f"{joint.lower * scale:.5g} to {joint.upper * scale:.5g} {unit}" if joint.limited else "none"
     settings = ("rotor_inertia", *LAW_PARAMETERS, "restitution")
     notes = [f"{name} {getattr(joint, name):g}" for name in settings if getattr(joint, name)]
+    if joint.balancer:
+        (first, _), *_, (last, _) = joint.balancer
+        notes.append(f"balancer from {first * scale:.5g} to {last * scale:.5g} {unit}")
     if joint.mimic:
         notes.append(f"mimics {joint.mimic.joint} times {joint.mimic.multiplier:g}")
     return joint.name, joint.kind, limits, ", ".join(notes)

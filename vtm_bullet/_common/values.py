@@ -112,6 +112,29 @@ def quaternion(value: Any, *path: str | int) -> Quaternion:
     return x / length, y / length, z / length, w / length
 
 
+def rpy(value: Any, *path: str | int) -> Vector:
+    """Return roll, pitch and yaw, refusing more than a turn, which is most likely in degrees."""
+    angles = vector(value, *path)
+    if abs(largest := max(angles, key=abs)) > math.tau + 1e-4:  # A turn may be rounded up, as 6.2832.
+        raise FieldError(
+            path,
+            f"has {largest:g} rad, which is beyond a full turn of 360 degrees. A bare number is radians: "
+            'write degrees as "90 deg" in a file, and as math.radians(90) in Python.',
+        )
+    return angles
+
+
+def quaternion_from_rpy(angles: Vector) -> Quaternion:
+    """Return [x, y, z, w] for a roll, a pitch and a yaw about the fixed axes x, y and z in turn, as in a URDF."""
+    (cr, sr), (cp, sp), (cy, sy) = ((math.cos(angle / 2), math.sin(angle / 2)) for angle in angles)
+    return (
+        sr * cp * cy - cr * sp * sy,
+        cr * sp * cy + sr * cp * sy,
+        cr * cp * sy - sr * sp * cy,
+        cr * cp * cy + sr * sp * sy,
+    )
+
+
 def flag(value: Any, *path: str | int) -> bool:
     """Return a truth value, refusing text such as "no", which Python would take as true."""
     if not isinstance(value, bool | np.bool_):

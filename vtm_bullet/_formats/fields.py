@@ -20,7 +20,7 @@ from .._common.errors import FieldError, InputError, choices
 from .._common.files import PathLike
 from .kinds import MARKS, how_to_use, kind_of
 from .node import Node, refuse_decimal_commas, same_key
-from .units import FRACTION, NUMBER, Dimension, at_joint, quantity, quoted, unit_of
+from .units import ANGLE, FRACTION, NUMBER, Dimension, at_joint, quantity, quoted, unit_of
 
 Json = dict[str, Any]
 MAX_LEVELS = 20
@@ -404,6 +404,11 @@ def direction(about: str) -> ListOf:
 def quaternion(about: str) -> ListOf:
     """Return the field for a unit quaternion [x, y, z, w]."""
     return ListOf(about, Quantity("", FRACTION), length=4, check=values.quaternion)
+
+
+def rpy(about: str) -> ListOf:
+    """Return the field for roll, pitch and yaw, each within a turn. See `values.quaternion_from_rpy`."""
+    return ListOf(about, Quantity("", ANGLE), length=3, check=values.rpy)
 
 
 def read_at_joint(content: Any, joint: str, *, prismatic: bool) -> Any:

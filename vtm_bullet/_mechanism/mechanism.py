@@ -17,6 +17,7 @@ from .._model.parts import IDENTITY
 from .._model.robot import Robot
 from .._model.singular import require_inertia
 from .._model.switches import Switch, clamp_rows, restraint
+from .._physics.balancer import load_balancer
 from .._physics.dynamics import BASE_V
 from .._physics.integrator import DIVERGED, FIRED, REACHED, SINGULAR, UNFINISHED, tolerance_for
 from .._physics.joint_laws import LAW_PARAMETERS, friction_capacity
@@ -230,7 +231,7 @@ class Mechanism:
 
     def set_step(self, step: float) -> None:
         self.s.step = self.s.substep = step
-        fine = self.robot.further or self.robot.laws.stiffness.any()
+        fine = self.robot.further or self.robot.laws.stiffness.any() or self.robot.balancers
         self.s.tolerance = max(tolerance_for(step) / FINER, 1e-13) if fine else tolerance_for(step)
 
     def set_robot(self, robot: Robot) -> None:
@@ -389,7 +390,10 @@ class Mechanism:
         s = self.s
         for name in LAW_PARAMETERS:
             getattr(s, name)[s.joints] = getattr(self.robot.laws, name)
-        s.damped = bool(self.robot.laws.damping.any())
+        s.damped, s.balanced = bool(self.robot.laws.damping.any()), bool(self.robot.balancers)
+        if s.balanced:
+            for i, joint in enumerate(self.robot.movable, s.joints.start):
+                load_balancer(s, i, joint.balancer)
         self.limits = JointLimits(s, self.robot)
         self._set_ratchets()
 

@@ -1,4 +1,4 @@
-"""What a URDF leaves out or a user overrides: rotors, payload, damping, friction, springs and limits."""
+"""What a URDF leaves out or a user overrides: rotors, payload, damping, friction, springs, balancers and limits."""
 
 from __future__ import annotations
 
@@ -14,18 +14,20 @@ from numpy.typing import ArrayLike
 
 from .._common import values
 from .._common.errors import FieldError
-from .._common.values import Takes, default, instance
+from .._common.values import MAX_MAGNITUDE, Takes, default, instance
 from .._formats.checked import Checked, declared, section
-from .._formats.fields import Choice, Either, Field, JointQuantity, Json, Named, Pair, Quantity
+from .._formats.fields import Choice, Either, Field, JointQuantity, Json, ListOf, Named, Pair, Quantity
 from .._formats.node import Node
 from .._formats.units import ANGLE, ANGULAR_DAMPING, ANGULAR_STIFFNESS, FRACTION, INERTIA, TORQUE
+from .._physics.workspace import MAX_BALANCER_POINTS
 from .lumping import combine
 from .mounting import Payload
-from .parts import as_matrix
+from .parts import Curve, as_matrix
 from .robot import Robot
 
 ByJoint = Mapping[str, float]
 LimitsByJoint = Takes[Mapping[str, tuple[float, float]], Mapping[str, ArrayLike]]
+CurvesByJoint = Takes[Mapping[str, Curve], Mapping[str, ArrayLike]]
 
 NO_LIMIT = "none"
 
@@ -60,6 +62,34 @@ _LIMITS = Either(
     listed=Pair("The lower and the upper limit.", _Limit("", -math.inf), _Limit("", math.inf)),
     check=_limits,
 )
+
+
+def _balancer(given: Any, *path: str | int) -> Curve:
+    if isinstance(given, list | tuple) and not given:
+        return ()
+    points = values.array(given, (None, 2), *path)
+    if not 2 <= len(points) <= MAX_BALANCER_POINTS:
+        found = "1 point" if len(points) == 1 else f"{len(points)} points"
+        raise FieldError(path, f"has {found}. Give 2 to {MAX_BALANCER_POINTS}, each as [position, torque].")
+    if np.abs(points).max() > MAX_MAGNITUDE:
+        raise FieldError(path, f"holds {np.abs(points).max():g}, which is too large. Check the units.")
+    rising = np.diff(points[:, 0]) > 1 / MAX_MAGNITUDE  # Closer still, a slope could overflow.
+    if not rising.all():
+        k = int(rising.argmin()) + 1
+        raise FieldError(
+            path,
+            f"has point {k + 1} at a position that is not above that of point {k}. "
+            "Give each point as [position, torque], with the positions strictly rising.",
+        )
+    return tuple((position, torque) for position, torque in points.tolist())
+
+
+_BALANCER = ListOf(
+    "A counterbalance: its torque on the joint against the joint's position, at two or more rising positions. "
+    "It is linear between them, and level beyond.",
+    Pair("A position, and the torque there.", JointQuantity("", ANGLE), JointQuantity("", TORQUE)),
+    check=_balancer,
+)
 _PAYLOAD = section(
     "A load fixed to a link.", Payload, build=Payload, check=instance(Payload, 'Payload("link", mass=...)')
 )
@@ -88,6 +118,7 @@ class Equipment(Checked):
     rest: Annotated[ByJoint, Named("", JointQuantity("Where that spring is slack; 0 by default.", ANGLE))] = (
         field(default_factory=dict)
     )
+    balancer: Annotated[CurvesByJoint, Named("", _BALANCER)] = default(factory=dict)
     restitution: Annotated[
         ByJoint, Named("", Quantity("At the limits, from 0 (the default) to 1.", FRACTION, least=0, most=1))
     ] = field(default_factory=dict)

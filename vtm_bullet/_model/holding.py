@@ -36,7 +36,8 @@ def weak_brakes(
     for brake in brakes.values():
         holding[robot.joint_names.index(brake.joint)] += holding_torque(brake)
     at_start, warnings = loads(q[None, free])[0], []
-    asks = "gravity and springs ask" if robot.laws.stiffness.any() else "gravity asks"
+    others = ["springs"] * bool(robot.laws.stiffness.any()) + ["balancers"] * bool(robot.balancers)
+    asks = f"{', '.join(['gravity', *others[:-1]])} and {others[-1]} ask" if others else "gravity asks"
     for k, j in enumerate(free):
         names = [f'"{name}"' for name, brake in brakes.items() if C[robot.joint_names.index(brake.joint), k]]
         if not names:
@@ -54,11 +55,18 @@ def weak_brakes(
 
 
 def _ranges(robot: Robot, q: Array) -> Array:
-    """Return the limits (n, 2), cut to a turn each way; a slider or a spring with no limit goes no further than `q`."""
+    """Return the limits (n, 2), cut to a turn each way; a slider or a spring with no limit goes no further than `q`.
+
+    A balancer does not repeat with each turn, so all of its curve that lies within the limits counts.
+    """
     sliding = np.array([[joint.kind == "prismatic" or joint.stiffness > 0] for joint in robot.movable])
     limits, start = robot.limits, q[:, None]
     turned = np.clip(limits, start - 2 * np.pi, start + 2 * np.pi)
-    return np.where(sliding, np.where(np.isfinite(limits), limits, start), turned)
+    ranges = np.where(sliding, np.where(np.isfinite(limits), limits, start), turned)
+    for j, (positions, _) in robot.balancers.items():
+        first, last = np.clip(positions[[0, -1]], *limits[j])
+        ranges[j] = min(ranges[j, 0], first), max(ranges[j, 1], last)
+    return ranges
 
 
 def _largest(loads: Callable[[Array], Array], k: int, lower: Array, upper: Array) -> float:

@@ -10,6 +10,7 @@ from typing import Literal
 from .._common.values import Vector
 
 Matrix = tuple[Vector, Vector, Vector]
+Curve = tuple[tuple[float, float], ...]
 
 ORIGIN: Vector = (0.0, 0.0, 0.0)
 IDENTITY: Matrix = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
@@ -67,6 +68,7 @@ class Joint:
     friction: float = 0.0
     stiffness: float = 0.0
     rest: float = 0.0
+    balancer: Curve = ()  # points of position and torque on the joint
     rotor_inertia: float = 0.0
     restitution: float = 0.0
     mimic: Mimic | None = None

@@ -112,6 +112,20 @@ class Robot:
         return laws
 
     @cached_property
+    def balancers(self) -> dict[int, Array]:
+        """The positions and torques (2, k) of each balancer's curve, by its joint's place in `movable`."""
+        return {
+            j: np.array(joint.balancer).T.copy() for j, joint in enumerate(self.movable) if joint.balancer
+        }
+
+    def balancer_torque(self, q: Array) -> Array:
+        """Return the balancers' torques on the joints, shaped as `q`."""
+        torque = np.zeros(np.shape(q))
+        for j, (positions, torques) in self.balancers.items():
+            torque[..., j] = np.interp(q[..., j], positions, torques)
+        return torque
+
+    @cached_property
     def _lumped(self) -> tuple[Tree, tuple[Frame, ...]]:
         return lump(self.links)
 
@@ -184,6 +198,8 @@ class Robot:
         """Return what drives must give for a motion on a fixed base. Friction acts against `sliding`: ±1, or 0."""
         own: Array = passive_torque(self.laws, ..., q, v)
         own += friction_torque(friction_capacity(self.laws, ...), sliding)
+        if self.balancers:
+            own += self.balancer_torque(q)
         return self.inverse_dynamics(q, v, a, gravity=gravity, base=base) - own
 
     def static_load(self, q: Array, *, gravity: Vector, base: Base) -> Array:

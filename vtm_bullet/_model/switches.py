@@ -35,9 +35,8 @@ from .._physics.tree import BodyRow, ConstraintRow, JointRow
 from .._physics.workspace import MAX_CURVE_POINTS
 from .lumping import Frame, axes_about
 from .parts import IDENTITY, ORIGIN
+from .parts import Curve as Curve
 from .robot import Robot
-
-Curve = tuple[tuple[float, float], ...]
 
 # Each kind of switch in this file, by its `type` in a scenario file: KnifeEdge is "knife_edge".
 SWITCHES: dict[str, type[Switch]] = {}

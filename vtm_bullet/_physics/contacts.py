@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .balancer import balancer_torque
 from .dynamics import BASE_V, add_wrench, world_origin
 from .forces import applied, axis_row, errors_of_drive, friction, place
 from .kernel import Number, Numbers, kernel
@@ -317,6 +318,9 @@ def solve_contacts(s: Work, h: float) -> None:
     if h > 0.0:
         for i in range(BASE_V, s.joints_end):
             s.force[i] -= 0.5 * h * s.stiffness[i] * s.v[i]
+            if s.balanced and s.balancer_points[i]:
+                q = s.q[i + 1]
+                s.force[i] += balancer_torque(s, i, q + 0.5 * h * s.v[i]) - balancer_torque(s, i, q)
     else:
         for r in range(s.rows):
             s.drift[r] = inner(s, s.J[r], s.v[:])

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .balancer import balancer_torque
 from .dynamics import BASE_V, body_axes, dynamics, kinematics
 from .joint_laws import friction_capacity, friction_torque, passive_torque, ramp, sliding_torque
 from .kernel import Number, Numbers, kernel
@@ -106,6 +107,8 @@ def applied(s: Work, t: float, rubbing: float) -> None:
         s.drive[i] = _polynomial(s, i, t)[0] if s.driven[i] else 0.0
         s.reaction[i] = rubbing * friction_torque(s.capacity[i], s.direction[i])
         s.force[i] += s.drive[i] + s.reaction[i] + passive_torque(s, i, s.q[i + 1], s.v[i])
+        if s.balanced and s.balancer_points[i]:
+            s.force[i] += balancer_torque(s, i, s.q[i + 1])
     for i in range(s.columns, s.axes_end):
         s.reaction[i] = rubbing * friction_torque(s.capacity[i], s.direction[i])
         _add_on_axis(s, i, s.reaction[i])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .balancer import balancer_energy
 from .drift import correct_drift
 from .dynamics import BASE_Q, BASE_V, mass_times, potential_energy
 from .forces import accelerate, evaluate
@@ -77,6 +78,8 @@ def _sample(s: Work) -> None:
         if BASE_V <= i < s.joints_end:
             k = 3 + i - BASE_V
             potential += stored_energy(s, i, y[i + 1])
+            if s.balanced and s.balancer_points[i]:
+                potential += balancer_energy(s, i, y[i + 1])
             sample[k], sample[k + joints], sample[k + 2 * joints] = y[i + 1], y[s.positions + i], momentum
             sample[k + 3 * joints], sample[k + 4 * joints] = s.drive[i] + s.external_force[i], s.reaction[i]
     sample[0], sample[1], sample[2] = s.time, kinetic, potential

@@ -36,6 +36,7 @@ RootIndices = Annotated[Indices, int, "roots"]
 SwitchIndices = Annotated[Indices, int, "switches"]
 PerSwitch = Annotated[Array, float, "switches"]
 PerPush = Annotated[Array, float, "pushes"]
+PerPoint = Annotated[Array, float, "columns", "points"]
 
 
 class TreeWork:
@@ -118,6 +119,7 @@ class Work(TreeWork, JointLaws):
     evaluated: bool  # whether M, J and a belong to the present state
     force_changed: bool  # whether `external_force` has changed since then
     loops: bool  # whether an ideal row does more than lock one joint
+    balanced: bool  # whether any joint has a balancer
     damped: bool  # whether any joint has damping
     stiff: bool  # whether that damping is treated implicitly
     Y: Annotated[Array, float, "states", "state"]  # states and their rates: see `forces.py` and `steppers.py`
@@ -227,6 +229,12 @@ class Work(TreeWork, JointLaws):
     multiplier: PerRow  # λ [N·m, or N]
     correction: PerColumn  # the least change of q or v that meets the rows [rad, or rad/s]
     scratch: PerColumn  # holds nothing from one kernel to the next
+
+    # See `balancer.py`. These come last, so that a robot without one keeps its memory close together.
+    balancer_points: Annotated[Indices, int, "columns"]  # how many its curve has; 0 for no balancer
+    balancer_position: PerPoint  # [rad]
+    balancer_torque: PerPoint  # [N·m]
+    balancer_energy: PerPoint  # [J]
 
 
 @cache

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .balancer import balancer_stiffness
 from .kernel import Numbers, kernel
 from .layout import Work
 
@@ -24,7 +25,9 @@ def factor(s: Work, implicit: float) -> None:
     """
     L, M = s.L, s.M
     for i in range(s.first, s.columns):
-        band = s.band[i]
+        band, stiffness = s.band[i], s.stiffness[i]
+        if implicit > 0.0 and s.balanced and s.balancer_points[i]:
+            stiffness += balancer_stiffness(s, i, s.q[i + 1])
         for k in range(band, i + 1):
             total = M[i, k]
             for m in range(max(band, s.band[k]), k):
@@ -32,7 +35,7 @@ def factor(s: Work, implicit: float) -> None:
             if k < i:
                 L[i, k] = total * L[k, k]
             else:
-                L[i, i] = 1.0 / np.sqrt(total + implicit * (s.damping[i] + implicit * s.stiffness[i]))
+                L[i, i] = 1.0 / np.sqrt(total + implicit * (s.damping[i] + implicit * stiffness))
 
 
 @kernel

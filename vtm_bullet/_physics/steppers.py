@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from .balancer import balancer_bend
 from .drift import forbidden_part
+from .dynamics import BASE_V
 from .forces import evaluate
 from .kernel import kernel
 from .layout import Work
@@ -79,6 +81,20 @@ def _forgive_forbidden(s: Work) -> None:
 
 
 @kernel
+def _corner_error(s: Work, h: float) -> float:
+    """Return the error in v from the corners of balancers' curves that the trial step has crossed.
+
+    The steppers' own estimates hold for smooth forces, and would step over a corner or a whole peak unawares.
+    """
+    worst = 0.0
+    for i in range(BASE_V, s.joints_end):
+        if s.balancer_points[i]:
+            impulse = 0.5 * h * balancer_bend(s, i, s.Y[NOW, i + 1], s.Y[TRIAL, i + 1])
+            worst = max(worst, impulse * s.L[i, i] * s.L[i, i] / (1.0 + abs(s.v[i])))
+    return worst
+
+
+@kernel
 def try_step(s: Work, h: float, stiff: bool) -> float:
     """Step by `h`, evaluate the end, and return the error: absolute in q, and relative to 1 + |v| in v."""
     if stiff:
@@ -99,7 +115,7 @@ def try_step(s: Work, h: float, stiff: bool) -> float:
         error = weight * abs(s.Y[ERROR, i]) / (1.0 + (abs(s.Y[TRIAL, i]) if i >= s.positions else 0.0))
         if not error <= worst:
             worst = error if error < 1e300 else 1e300  # NaN counts as a huge error.
-    return worst
+    return max(worst, _corner_error(s, h)) if s.balanced and worst < 1e300 else worst
 
 
 @kernel

@@ -128,7 +128,8 @@ class Result:
         brake_torque: (N, n): from brakes, locks, limits and joint friction.
         peak_torque: (n,): the greatest size of those two together, between samples too. Jumps are not in it.
         kinetic_energy: (N,) [J].
-        potential_energy: (N,) [J], of springs, and of gravity above a fixed base's origin or else the world's.
+        potential_energy: (N,) [J], of springs and balancers, and of gravity above a fixed base's origin or else
+            the world's.
         base: (N, 13) for a floating base: position, quaternion, velocity, angular velocity. Else None.
         bodies: By name, the same for each further body that floats. A body's columns here and among the joints
             are NaN while it is not in the run.

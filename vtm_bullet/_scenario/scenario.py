@@ -57,7 +57,7 @@ class Scenario(Equipment):
     """A robot, its start, its switches and drives, and the commands that it gets. All numbers are SI.
 
     It also takes `payload`, and by joint name `rotor_inertia`, `damping`, `friction`, `stiffness`, `rest`,
-    `restitution` and `limits`. Derive a variant with `dataclasses.replace`.
+    `balancer`, `restitution` and `limits`. Derive a variant with `dataclasses.replace`.
 
     Attributes:
         model: The robot.

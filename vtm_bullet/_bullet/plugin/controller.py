@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._common import values
 from ..._common.errors import FieldError, InputError, choices
@@ -56,6 +57,8 @@ class SwitchingController:
         friction: By joint name, in place of the body's [N·m, or N].
         stiffness: By joint name: a spring [N·m/rad, or N/m].
         rest: By joint name: where that spring is slack; 0 by default.
+        balancer: By joint name: a counterbalance, as points (position, torque on the joint) [rad and N·m, or m
+            and N] at rising positions. It is linear between them, and level beyond.
         restitution: By joint name, at its limits: from 0, the default, to 1.
         limits: By joint name, the lower and upper limit in place of the body's.
         rule: "naive" stops a locked joint and leaves the others, which is wrong. It is there for comparison.
@@ -78,6 +81,7 @@ class SwitchingController:
         friction: ByJoint = None,
         stiffness: ByJoint = None,
         rest: ByJoint = None,
+        balancer: Mapping[Any, ArrayLike] | None = None,
         restitution: ByJoint = None,
         limits: Mapping[Any, tuple[float, float]] | None = None,
         rule: Rule = "consistent",
@@ -95,7 +99,13 @@ class SwitchingController:
             readings[name] = _further(name, other, number, [each.body for each in readings.values()])
         names = Names(readings)
         switches = by_name(names.switches(switches), "switches")
-        laws = {"damping": damping, "friction": friction, "stiffness": stiffness, "rest": rest}
+        laws = {
+            "damping": damping,
+            "friction": friction,
+            "stiffness": stiffness,
+            "rest": rest,
+            "balancer": balancer,
+        }
         stops = {"restitution": restitution, "limits": limits}
         equipment = names.equipment({"payload": payload, "rotor_inertia": rotor_inertia, **laws, **stops})
         members = [Member(name, reading, equipment[name]) for name, reading in readings.items()]

@@ -361,5 +361,9 @@ def _is_untold(members: Sequence[Member], mechanism: Mechanism) -> bool:
     heavier = any(joint.rotor_inertia for joint in joints) or any(x.equipment.payload for x in members)
     switches = any(each.untold for each in mechanism.restraints.values()) or mechanism.loads.strength
     return bool(
-        heavier or switches or len(members) > 1 or mechanism.plane or any(x.stiffness for x in joints)
+        heavier
+        or switches
+        or len(members) > 1
+        or mechanism.plane
+        or any(x.stiffness or x.balancer for x in joints)
     )

@@ -70,7 +70,7 @@ class KnownForces:
     def _has_own_forces(self, bullet: Workspace) -> bool:
         s = self._mechanism.s
         inertias = (np.array_equal(getattr(s, key), getattr(bullet, key)) for key in _INERTIA)
-        return any(getattr(s, law).any() for law in LAW_PARAMETERS) or not all(inertias)
+        return s.balanced or any(getattr(s, law).any() for law in LAW_PARAMETERS) or not all(inertias)
 
     def collect(self, known: Array | None, substeps: int) -> None:
         """Find what the constraints carried in PyBullet's step. Add it to a `known` force, or else to the loads."""
@@ -214,6 +214,8 @@ class KnownForces:
         known[joints] = (
             known[joints] + s.drive[joints] + passive_torque(s, joints, s.joint_q, s.joint_v) + friction
         )
+        if (robot := self._mechanism.robot).balancers:
+            known[joints] += robot.balancer_torque(s.joint_q)
         known[np.abs(known) < NEGLIGIBLE] = 0.0
         for member, span in zip(self._members, self._mechanism.spans, strict=True):
             if any(torques := known[joints][span.joints].tolist()):

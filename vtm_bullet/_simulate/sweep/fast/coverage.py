@@ -23,10 +23,11 @@ MAX_JOINTS = 16
 MAX_DRIVE_RAMPS = 4
 
 # Modelled, or of no effect on a stop. A stop that meets a limit has no figures, whatever its restitution.
+# A scenario's `balancer` is judged on each `Joint`, since an empty curve is none and must not cost the fast path.
 MODELLED: dict[type, str] = {
     Scenario: "model duration step gravity base q v switches commands drives tool tool_point payload "
-    "rotor_inertia damping friction restitution limits regimes actuated plane description source",
-    Base: "position orientation",
+    "rotor_inertia damping friction balancer restitution limits regimes actuated plane description source",
+    Base: "position orientation rpy",
     Payload: "link mass center inertia",
     Link: "name parent joint mass center inertia visuals collisions contact unread",
     Joint: "name kind position rotation axis lower upper effort speed deceleration jerk damping friction "
@@ -39,7 +40,7 @@ MODELLED: dict[type, str] = {
 GENERAL_ONLY: dict[type, str] = {
     Scenario: "ground bodies contacts stiffness rest",
     Base: "floating velocity angular_velocity",
-    Joint: "mimic stiffness rest",
+    Joint: "mimic stiffness rest balancer",
     Brake: "break_force break_torque",
     Command: "when repeat",
     TorqueTable: "interpolation",
