@@ -34,27 +34,37 @@ if TYPE_CHECKING:
     from ._estop.cell.separation import Distances as Distances
     from ._estop.cell.separation import Minimum as Minimum
     from ._estop.cell.separation import Protective as Protective
+    from ._estop.cell.standoff import Standoff as Standoff
+    from ._estop.cell.standoff import ZoneClearance as ZoneClearance
     from ._estop.checks import Check as Check
     from ._estop.doubts.doubt import Doubt as Doubt
     from ._estop.motion.trajectory import Trajectory as Trajectory
     from ._estop.motion.trajectory_file import TrajectoryFile as TrajectoryFile
+    from ._estop.report.exports import export_envelope as export_envelope
     from ._estop.report.page import write_estop_report as write_estop_report
     from ._estop.search.findings import Finding as Finding
     from ._estop.search.findings import Odds as Odds
     from ._estop.search.statistics import Quantile as Quantile
     from ._estop.search.statistics import Share as Share
+    from ._estop.speed import SpeedLimit as SpeedLimit
     from ._estop.stops.rows import Row as Row
+    from ._estop.study.forms import Form as Form
+    from ._estop.study.forms import ShapedPayload as ShapedPayload
+    from ._estop.study.forms import Zone as Zone
+    from ._estop.study.program import LoadChange as LoadChange
+    from ._estop.study.program import Move as Move
+    from ._estop.study.program import Program as Program
     from ._estop.study.published import Published as Published
+    from ._estop.study.safeguards import Heading as Heading
+    from ._estop.study.safeguards import Safeguard as Safeguard
     from ._estop.study.sections import Axis as Axis
     from ._estop.study.sections import BrakeData as BrakeData
     from ._estop.study.sections import Limits as Limits
     from ._estop.study.sections import Pose as Pose
-    from ._estop.study.sections import Program as Program
     from ._estop.study.sections import Search as Search
     from ._estop.study.sections import Separation as Separation
     from ._estop.study.sections import Spread as Spread
     from ._estop.study.sections import Table as Table
-    from ._estop.study.sections import Zone as Zone
     from ._estop.study.study import Study as Study
     from ._estop.validation import Validation as Validation
     from ._estop.validation import estop as estop

@@ -7,15 +7,13 @@ import coal
 import numpy as np
 import pytest
 from estop.cases import LEVER, lever, write_trajectory
-from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.cell.distance import along
-from vtm_bullet._estop.cell.keep_out import KeepOut
+from vtm_bullet._estop.cell.compiled.distance import along
+from vtm_bullet._estop.cell.keep_out import KeepOut, targets_of
 from vtm_bullet._estop.cell.solids import Solid, solid_of
-from vtm_bullet._estop.report import plots
 from vtm_bullet._estop.study.arm import StudiedArm
 from vtm_bullet._model.parts import Shape
 
@@ -39,12 +37,13 @@ def study_of(folder, zones, shapes=BALL, more="", radius=0.0, **settings):
 
 
 def least(study, *angles):
-    return KeepOut(StudiedArm(study), study.program).least(np.array(angles or [0.0])[:, None])
+    found = KeepOut(StudiedArm(study), targets_of(study)).least(np.array(angles or [0.0])[:, None])
+    return min(found.values())
 
 
 def distance(a, b, R, position):
     one = np.ascontiguousarray(R[None]), np.array([position], dtype=float), np.zeros(1), np.zeros(0)
-    return along(a[:2], b[:2], np.zeros(3), *one, math.inf)[0] - a.radius - b.radius
+    return along((*a[:2], a.tree), (*b[:2], b.tree), np.zeros(3), *one, math.inf)[0] - a.radius - b.radius
 
 
 def test_polytopes_against_the_hull_of_their_differences():
@@ -152,14 +151,13 @@ def test_a_distance_that_never_changes_errs_on_the_safe_side(tmp_path):
 def test_a_slide_on_a_turning_arm(tmp_path):
     slide = f"""<link name="ram">{BALL}</link><joint name="out" type="prismatic"><parent link="arm"/>
     <child link="ram"/><limit lower="0" upper="3" effort="99" velocity="1"/></joint>"""
-    study = study_of(tmp_path, {"wall": WALL})
     (tmp_path / "ram.urdf").write_text(LEVER.replace("</robot>", f"{slide}</robot>"))
-    arm = StudiedArm(
-        vtm.Study(vtm.Model.from_urdf(tmp_path / "ram.urdf"), reaction_time=0, joints={}, categories=[2])
-    )
+    moves = [{"to": [0, 0], "acceleration": 1}, {"to": [1, 1]}]
+    program = {"moves": moves, "keep_out": {"wall": WALL}}
+    study = vtm.Study(vtm.Model.from_urdf(tmp_path / "ram.urdf"), reaction_time=0, joints={}, program=program)
     share = np.linspace(0, 1, 10**5)
     expected = 1.0 - ((0.8 + 3 * share) * np.cos(2 * share - 0.5)).max()
-    found = KeepOut(arm, study.program).least(np.array([[-0.5, 0], [1.5, 3]]))
+    (found,) = KeepOut(StudiedArm(study), targets_of(study)).least(np.array([[-0.5, 0], [1.5, 3]])).values()
     assert found.distance == pytest.approx(expected, abs=1e-6)
 
 
@@ -214,28 +212,3 @@ def test_a_real_part_needs_a_shape(tmp_path, content):
 def test_one_faulty_shape_of_two_stops_the_check(tmp_path, second, cause):
     with pytest.raises(vtm.InputError, match=f'one of "arm" cannot be read.*{cause}'):
         least(study_of(tmp_path, {"wall": WALL}, BALL + second))
-
-
-@pytest.mark.parametrize(
-    "zone",
-    [
-        {"type": "plane", "point": (9, 0, 0), "normal": (-1, 0, 0)},
-        {"type": "plane", "point": (4, 4, 4), "normal": (-1, -1, -1)},
-        {"type": "plane", "point": (0, 0, 1100), "normal": (0, 0, -1)},
-        {"type": "box", "center": (0, -30, 0), "size": (90, 50, 2)},
-        {"type": "sphere", "center": (-50, 0, 0), "radius": 45},
-    ],
-)
-def test_the_deciding_zone_is_in_the_picture(tmp_path, monkeypatch, zone):
-    drawn: list[Figure] = []
-    monkeypatch.setattr(plots, "_svg_text", lambda figure, *_, **__: drawn.append(figure))
-    study = study_of(tmp_path, {"fence": zone}, tool_point=(0.8, 0, 0))
-    plots.envelope_plot(StudiedArm(study), vtm.estop(study, progress=False).program, study.program.keep_out)
-    grid = np.array(list(product(np.linspace(0, 1, 40), repeat=2)))
-    seen = [
-        axes.patches[-1].contains_points(axes.transAxes.transform(grid)).mean()
-        for axes in drawn[0].axes
-        for label in axes.texts
-        if axes.bbox.contains(*axes.transData.transform(label.get_position()))
-    ]
-    assert max(seen) > 0.03

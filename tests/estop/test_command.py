@@ -184,8 +184,8 @@ def test_names_stay_text_and_flagged_stops_get_no_number(tmp_path):
     assert all(
         each in page.text for each in (name, "<script>", "<i>wall", "<img src=x>", "never ends", "FAIL")
     )
-    assert (page.tags["script"], page.tags["i"], page.tags["img"]) == (0, 0, 4)
-    assert name in page.pictures[0]
+    assert (page.tags["script"], page.tags["i"], page.tags["img"]) == (0, 0, 5)
+    assert name in page.pictures[1]
     with (tmp_path / "stops.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     assert rows[0]["joint"] == f"'{name}"

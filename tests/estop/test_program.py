@@ -9,10 +9,10 @@ from oracle.robots import PANDA, UR10
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.cell.keep_out import KeepOut
+from vtm_bullet._estop.cell.keep_out import KeepOut, Target, targets_of
 from vtm_bullet._estop.report.summary import summary
 from vtm_bullet._estop.study.arm import StudiedArm
-from vtm_bullet._estop.study.sections import Zone
+from vtm_bullet._estop.study.forms import Zone
 
 
 def along(folder, *, urdf=LEVER, axis=None, limits=None, categories=(0,), **program):
@@ -100,8 +100,8 @@ def test_a_graze_between_two_checked_poses_is_not_hidden_by_another_zone(tmp_pat
     zones = {"near": ball(0.1002, 2.002), "hit": ball(0.3052, 2.0)}
     poses = np.append(0, np.arange(0.0002, 0.4, 0.001))[:, None]
     study = along(tmp_path, keep_out=zones).with_values({"tool_point": (2, 0, 0)})
-    least = KeepOut(StudiedArm(study), study.program).least(poses)
-    assert (least.zone, least.distance) == ("hit", pytest.approx(-0.001, abs=1e-5))
+    least = KeepOut(StudiedArm(study), targets_of(study)).least(poses)
+    assert least[Target("hit")].distance == pytest.approx(-0.001, abs=1e-5)
 
 
 def test_the_tool_has_its_own_sphere(tmp_path):

@@ -96,7 +96,7 @@ def test_the_manuals_commands(tmp_path, monkeypatch, capsys):
         assert main(shlex.split(line)[1:]) == 0
     shown = capsys.readouterr().out
     # Another processor may take another way up the same hill.
-    travel = [int(re.search(r"Tool travel .* (\d+) mm +c0-search", text)[1]) for text in (shown, printed)]
+    travel = [int(re.search(r"Travel .* (\d+) mm +c0-search", text)[1]) for text in (shown, printed)]
     assert travel[0] == pytest.approx(travel[1], rel=0.01)
     section = re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]
     assert section in vtm.Study.load("arm_worst_case").source.read_text()

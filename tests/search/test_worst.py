@@ -194,10 +194,12 @@ def test_compiled_stops_are_the_ordinary_ones():
     stops, outcomes = trials.stops(points), trials.run(points)
     assert trials.compiled and not outcomes.status.any()
     assert all(12 <= stop.changes["joints.joint2.motor_brake.torque"] <= 24 for stop in stops)
-    for row, figures in zip(run_stops(trials.arm, stops), outcomes.figures, strict=True):
+    for row, figures in zip(
+        run_stops(trials.arm, stops, measure=trials.gauge.with_travel), outcomes.figures, strict=True
+    ):
         for figure, value in zip(trials.reported, figures, strict=False):
             separation = figure.name == "separation"
-            ordinary = protective(trials.arm, [row]).Sp if separation else row_figure(row, figure.name)
+            ordinary = protective(trials.gauge, [row]).Sp if separation else row_figure(row, figure.name)
             # Both paths sum the tool's path from chords.
             assert (1 / value if figure.inverted else value) == pytest.approx(ordinary, rel=2e-4), figure
 

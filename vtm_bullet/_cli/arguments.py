@@ -131,6 +131,14 @@ def _estop(parser: argparse.ArgumentParser) -> None:
         help='write this row, or "worst", as the scenario ID.yaml, in DIR or else here; may be repeated',
     )
     parser.add_argument(
+        "--export-envelope",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="write the floor plan as .dxf (mm), or the envelope as .stl or .glb (m); may be repeated",
+    )
+    parser.add_argument(
         "--strict",
         action="store_true",
         help="exit with 1 if the verdict is inconclusive, as with strict: true",

@@ -7,11 +7,14 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from .._common.errors import FieldError, InputError
 from .._common.files import require_writable, write_text, writing_together
-from .._estop.report import words
+from .._common.progress import waiting
+from .._estop.report import cell_words, words
+from .._estop.report.exports import UNITS, export_envelope, require_exportable
 from .._estop.report.summary import summary
 from .._estop.search.findings import Finding
 from .._estop.study.sections import Search
@@ -42,23 +45,35 @@ def run(arguments: argparse.Namespace) -> Exit:
     folder, written = arguments.out or Path(), []
     exports = {stop: re.sub(r"[^\w.-]", "_", stop) + ".yaml" for stop in arguments.export}
     if arguments.out or exports:
-        from .._estop.report.page import FILES, write_estop_report
+        from .._estop.report.page import CELL, FILES, write_estop_report
 
-        require_writable(folder, *(FILES if arguments.out else ()), *exports.values())
+        require_writable(folder, *((*FILES, CELL) if arguments.out else ()), *exports.values())
+    for file in arguments.export_envelope:
+        require_exportable(study, file)
+        require_writable(file.parent, file.name)
     with validating(study, scheduler=arguments.scheduler, checkpoint=checkpoint) as validation:
         refused = None
         with writing_together():
             if arguments.out:
-                written.append(write_estop_report(validation, folder))
+                with waiting("Drawing the cell") if study.program else nullcontext():
+                    written.append(write_estop_report(validation, folder))
             for stop, name in exports.items():
                 try:
                     validation.scenario(stop).save(folder / name)
                     written.append(folder / name)
                 except FieldError as error:
-                    refused = refused or error
+                    refused = refused or InputError(f"--export {error.problem}")
         # Only the run shows which ids there are, so a mistyped one does not cost the report.
         if refused:
-            raise InputError(f"--export {refused.problem}")
+            raise refused
+        for file in arguments.export_envelope:
+            try:
+                with waiting(f"Writing {file}"):
+                    written.append(export_envelope(validation, file))
+            except InputError as error:
+                if validation.passed:
+                    raise
+                print_warning(str(error))  # The verdict matters more, and says why.
     earlier = (
         {*folder.glob("worst.yaml"), *folder.glob("c[012]-*.yaml")} - {*written} if arguments.out else ()
     )
@@ -74,14 +89,26 @@ def run(arguments: argparse.Namespace) -> Exit:
     else:
         _print_verdict(validation)
         for file in written:
-            print(f"Wrote {file}")
+            print(
+                f"Wrote {file}"
+                + (f", in {UNITS[file.suffix.lower()]}" if file in arguments.export_envelope else "")
+            )
+        if arguments.out and (folder / CELL).exists():
+            print(f"Wrote {folder / CELL}")
         if not arguments.out:
             print("Add --out DIR for the report and every row.")
     return Exit.DONE if validation.passed else Exit.LIMIT_NOT_MET
 
 
 def _init(arguments: argparse.Namespace) -> Exit:
-    if arguments.out or arguments.export or arguments.scheduler or arguments.checkpoint or arguments.strict:
+    if (
+        arguments.out
+        or arguments.export
+        or arguments.scheduler
+        or arguments.checkpoint
+        or arguments.strict
+        or arguments.export_envelope
+    ):
         raise InputError("--init only writes a study. Name its file in place of --out and the like.")
     file = Path(arguments.study or "study.yaml")
     if file.exists():
@@ -105,9 +132,22 @@ def _print_search(search: Search, findings: Sequence[Finding]) -> None:
         header = [f"search in category {each.category}", "median", "99% within", "worst found", "in stop"]
         print_table(header, words.worst_cells(each), align="<>>><")
         print(*words.sentences(search, each), sep="\n")
-        print(
-            f"Most of the tool travel's variance: {words.most_influential(each.odds['distance'].influence)}\n"
-        )
+        print(f"Most of the travel's variance: {words.most_influential(each.odds['distance'].influence)}\n")
+
+
+def _print_cell(validation: Validation) -> None:
+    if validation.safeguards:
+        header = ["safeguard", "after", "hazard", "K", "T", "D", "Z", "required", "actual", ""]
+        lines = [
+            [name, f"ISO 13855:{each.edition}", each.hazard, *cell_words.standoff_cells(each)]
+            for name, each in validation.safeguards.items()
+        ]
+        print_table(header, lines, align="<<<>>>>>><")
+        print()
+    if validation.zones:
+        lines = [[name, *cell_words.zone_cells(each)] for name, each in validation.zones.items()]
+        print_table(["zone", "nearest", "in stop", "at least", "clearance", ""], lines, align="<<<>><")
+        print()
 
 
 def _print_verdict(validation: Validation) -> None:
@@ -117,6 +157,12 @@ def _print_verdict(validation: Validation) -> None:
         print()
     if search := validation.study.search:
         _print_search(search, validation.search)
+        for row in validation.further_stops:
+            print(
+                f"{row.id}. {words.describe(row)}",
+                end="\n\n" if row is validation.further_stops[-1] else "\n",
+            )
+    _print_cell(validation)
     print_table(
         ["check", "limit", "worst", "in stop", ""], map(words.check_cells, validation.checks), align="<>><<"
     )
@@ -125,6 +171,11 @@ def _print_verdict(validation: Validation) -> None:
         if each.iso_ts_15066 and each.iso_13855:
             Sp, S = words.amount(each.iso_ts_15066.Sp, "m"), words.amount(each.iso_13855.S, "m")
             print(f"Separation in category {each.category}: {Sp} after ISO/TS 15066, {S} after ISO 13855.")
+    if validation.speed_limit:
+        print(f"Highest speed. {cell_words.speed_limit(validation)}")
+    if program := validation.study.program:
+        speed, time = words.percent(program.speed or 1.0), cell_words.seconds(validation.cycle_time)
+        print(f"At {speed} speed the cycle takes {time}.")
     for doubt in validation.doubts:
         print(f"\nDoubt ({doubt.kind}). {doubt.message}")
     if validation.doubts:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from .cell.separation import Distances
 from .stops.rows import Row, origin, run_stops, severity, stop_of
 from .study.arm import StudiedArm
-from .study.keys import StudyKeys
+from .study.keys import StudyKeys, zones_of
 
 FINER = 4
 # A rerun may differ by this share; or, on a very short stop, by this length [m] and time [s].
@@ -21,7 +21,7 @@ class Check:
     """One condition of the verdict.
 
     Attributes:
-        name: The limit's key; or "ends", "search" or "finer_step".
+        name: The limit's key; or "ends", "search", "finer_step", "clearance.ZONE" or "safeguard.NAME".
         limit: Its value, in `unit`.
         unit: An SI unit, "stops" or "share".
         bound: "at most" or "at least".
@@ -53,10 +53,17 @@ class Rule:
     unit: str
     bound: str = "at most"
     implied: bool = False
+    zones: tuple[str, ...] = ()  # those that a limit on clearance is for
+
+    def figure(self, row: Row) -> float | None:
+        """Return what it judges of a row, or None if the row has no such figure."""
+        if self.zones:
+            return min(row.clearances[name] for name in self.zones) if row.clearances else None
+        return row_figure(row, self.name)
 
     def excess(self, row: Row) -> float:
         """Return by how much a row is beyond the limit; minus infinity if it has no such figure."""
-        value = row_figure(row, self.name)
+        value = self.figure(row)
         if value is None:
             return -math.inf
         return value - self.limit if self.bound == "at most" else self.limit - value
@@ -82,7 +89,7 @@ def row_figure(row: Row, name: str) -> float | None:
     kind, _, joint = name.partition(".")
     if kind == "brake_energy":
         return max((e for each, e in (row.brake_energy or {}).items() if joint in ("", each)), default=None)
-    figures = {"time": row.rest_time, "distance": row.tool_travel, "clearance": row.clearance}
+    figures = {"time": row.rest_time, "distance": row.travel}
     return row.holding_margin if name == "holding_margin" else figures[name]
 
 
@@ -93,8 +100,11 @@ def rules(study: StudyKeys) -> list[Rule]:
     found = [Rule("time", limits.time, "s")] if limits.time else []
     found += [Rule("distance", limits.distance, "m")] if limits.distance else []
     # Entering a zone fails even where no clearance is asked for.
-    if study.program and study.program.keep_out:
-        found.append(Rule("clearance", limits.clearance or 0.0, "m", "at least"))
+    own = {name: zone.clearance for name, zone in zones_of(study).items()}
+    if common := tuple(name for name, least in own.items() if least is None):
+        found.append(Rule("clearance", limits.clearance or 0.0, "m", "at least", zones=common))
+    for name, least in own.items():
+        found += [] if least is None else [Rule(f"clearance.{name}", least, "m", "at least", zones=(name,))]
     found += [Rule(f"brake_energy{joint}", most, "J") for joint, most in by_joint.items() if most]
     # So does a brake that cannot hold the arm.
     margin = limits.holding_margin
@@ -119,9 +129,13 @@ def row_checks(study: StudyKeys, rows: Sequence[Row]) -> list[Check]:
             continue
         # Rounding keeps a mirror image from outranking the table's own row.
         worst = max(rows, key=lambda row: round(rule.excess(row), 9))
-        value = row_figure(worst, rule.name)
+        value = rule.figure(worst)
         # A flagged stop has no figure, so it cannot be said to meet the limit.
-        subject = [row for row in flagged if rule.name != "clearance" or row.trigger is not None]
+        subject = [
+            row
+            for row in flagged
+            if not rule.zones or row.trigger is not None or row.id.endswith("-clearance")
+        ]
         checks.append(
             Check(
                 name=rule.name,

@@ -10,16 +10,17 @@ import numpy as np
 from .._common.errors import listed
 from .._model.model import robot_of
 from .._simulate.run import simulate
-from .cell.bodies import sphere_zones
 from .cell.devices import ARM, COARSEST, FINEST, STEP
+from .cell.notes import cell_notes
 from .motion.trajectory import origin_of
 from .search.batches import sweepable
+from .search.further import covers_zones
 from .search.space import Space
 from .stops.ramp import weakest_drive
 from .stops.rows import FLAGS, Row, origin, stop_of
 from .stops.stop import scenario_of
 from .study.arm import StudiedArm
-from .study.keys import searched_categories
+from .study.keys import searched_categories, searched_faults, zones_of
 from .study.sections import STUDIED_LAWS, Limits, Separation, extensions
 
 if TYPE_CHECKING:
@@ -55,14 +56,14 @@ def notes(arm: StudiedArm) -> list[str]:
     found = [text.format(", ".join(names)) for text, names in about_joints.items() if names]
     if study.payload is None:
         found.append("The arm carries no payload.")
-    if study.limits == Limits():
+    if study.limits == Limits() and not study.safeguards:
         found.append("The study states no limits on time or distance, so a pass says little.")
     return [
         *found,
         *_about_times(arm),
         *_about_tool(arm),
         *_about_program(arm),
-        *_about_zones(arm),
+        *cell_notes(arm),
         *_about_device(study.separation),
         *study.model.warnings,
     ]
@@ -116,7 +117,7 @@ def about_flagged(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
             fastest = result.joints[int(np.abs(result.velocity[-1]).argmax())]
             cause, advice = f"{fastest} still moves after {arm.study.duration:g} s", "Check its brake"
         if row.failed_brake:
-            advice = 'With "program.failed_brakes: report", such stops do not count for the verdict'
+            advice = f'With "{origin(row)}.failed_brakes: report", such stops do not count for the verdict'
         found.append(f"In {row.id}, {cause}. {advice}.")
     return found
 
@@ -137,8 +138,16 @@ def about_search(space: Space, findings: Sequence[Finding]) -> list[str]:
             f"The search starts {', '.join(unbounded)} anywhere within the limits, and lets a stop run on past "
             "them. To have the limits judged, give the working range as position.JOINT in search.vary."
         )
-    if study.program and study.program.keep_out:
-        found.append("Keep-out zones are checked along the program only, not in the search.")
+    if zones_of(study) and not covers_zones(space):
+        found.append(
+            "The search's own poses are not checked against the keep-out zones, since they may lie anywhere. "
+            "To have them checked, give every joint's working range as position.JOINT in search.vary."
+        )
+    if covers_zones(space) or (searched_faults(study) != "skip" and space.arm.brakes):
+        found.append(
+            "The search tries failed brakes and zones with a few samples and a short climb, so worse stops may "
+            "exist. Its odds and its highest speed are with all brakes working, and without the zones."
+        )
     if any(each.category == 0 and not each.compiled for each in findings):
         unswept = [each.key for each in space.variables if not sweepable(space.arm, each.key)]
         cause = f"varying {', '.join(unswept)}" if unswept else "this arm's joints or locks"
@@ -205,27 +214,6 @@ def _about_tool(arm: StudiedArm) -> list[str]:
     return found
 
 
-def _about_zones(arm: StudiedArm) -> list[str]:
-    """Say what could enter a keep-out zone unseen."""
-    if not (program := arm.study.program) or not program.keep_out:
-        return []
-    found = [
-        f"The zone {name} is not checked against {', '.join(zone.ignore)}"
-        + (", nor against the tool." if name not in sphere_zones(arm, program) else ".")
-        for name, zone in program.keep_out.items()
-        if zone.ignore
-    ]
-    if arm.study.payload and not program.tool_radius:
-        found.append("The payload has no shape in the check of zones. Give its size as program.tool_radius.")
-    bare = not arm.robot.links[arm.robot.link_index(arm.tool)].collisions
-    if bare and (gap := np.linalg.norm(arm.study.tool_point) - program.tool_radius) > 0.05:
-        found.append(
-            f"The {1e3 * gap:.0f} mm between {arm.tool} and the tool's sphere are not checked against the zones. "
-            "Give that link a collision shape, or a sphere that reaches it."
-        )
-    return found
-
-
 def _about_device(given: Separation | None) -> list[str]:
     """Say which devices the stated intrusion suits, where it does not suit all."""
     if given is None or given.intrusion >= STEP or given.device in ("light_curtain", "beams"):
@@ -248,13 +236,12 @@ def _about_program(arm: StudiedArm) -> list[str]:
         alone = "The table moves one axis at a time. Several axes together can carry the tool much farther."
         return [] if study.search else [alone]
     trajectory = study.program.trajectory
-    _, v, _ = trajectory.at(trajectory.times)
+    v = trajectory.at(trajectory.times)[1] * (study.program.speed or 1.0)
     speeds = dict(zip(study.model.joints, np.abs(v).T, strict=True))
     found = list(origin_of(trajectory).notes)
     if fast := [name for name in arm.driven if speeds[name].max() > SPEED_SLACK * arm.axes[name].speed]:
-        found.append(
-            f"The program exceeds the speed of {', '.join(fast)}. Check its units, and give noise smooth: auto."
-        )
+        advice = "Check its units" + ("" if study.program.moves else ", and give noise smooth: auto")
+        found.append(f"The program exceeds the speed of {', '.join(fast)}. {advice}.")
     if np.abs(v[-1]).max() > 0.05 * np.abs(v).max():
         found.append("The program ends in motion, and is taken to go on at its last speed.")
     if study.program.failed_brakes != "judge":

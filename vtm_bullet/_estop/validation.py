@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
+
+from tqdm import tqdm
 
 from .._common import values
 from .._common.errors import FieldError, InputError, choices, warn
@@ -13,17 +16,23 @@ from .._common.progress import progress_bar
 from .._model.model import robot_of
 from .._model.singular import generic_pose, singular_joints
 from .._scenario.scenario import Scenario
-from .cell.separation import Distances, distances
-from .checks import Check, Rerun, reruns, row_checks, separation_check, step_check
+from .cell.bodies import carried_solids
+from .cell.gauge import Gauge
+from .cell.separation import Distances
+from .cell.standoff import Standoff, ZoneClearance, zone_clearances
+from .checks import Check, Rerun, reruns, step_check
 from .doubts.doubt import Doubt
 from .doubts.gather import about_doubts, doubts, still_open
+from .judging import counted, judgement
 from .notes import about_flagged, about_search, about_table, notes
 from .search.checkpoint import Checkpoint
 from .search.findings import Finding, search, with_search, worst_rows
+from .search.further import further_rows, varied_inputs
 from .search.space import Space
-from .stops.program import program_rows
+from .speed import SpeedLimit, highest_speed
+from .stops.program import ProgramStops
 from .stops.room import with_room
-from .stops.rows import Row, run_stops, severity, stop_of
+from .stops.rows import Row, farthest_travel, run_stops, stop_of
 from .stops.stop import scenario_of
 from .stops.table import by_direction, table_stops
 from .study.arm import StudiedArm
@@ -40,6 +49,8 @@ class Evidence:
     """What a report needs besides the public figures."""
 
     arm: StudiedArm
+    gauge: Gauge
+    along: ProgramStops | None  # the program's stops
     rows: Mapping[str, Row]  # all, by id
     judged: Sequence[Row]  # those that count for the verdict
     other_direction: Sequence[Row]  # of the table's stops
@@ -57,8 +68,13 @@ class Validation:
         stops: The table's rows.
         program: The rows along the program.
         search: What the search found in each category.
+        further_stops: The worst that it found with each brake failed, and the nearest to a zone.
         checks: That every stop ends, each limit, and the rerun with a finer step.
         separation: The separation distances of each category, if the study asks for them.
+        safeguards: Each one's required and actual distance, by name.
+        zones: Each keep-out zone's clearance, by name.
+        cycle_time: How long the program takes at its `speed` [s].
+        speed_limit: The program's highest speed, if the study asks for it.
         notes: What a reader must know before trusting the figures.
         doubts: The reasons not to trust them that the study does not accept. Each message is a note too.
     """
@@ -67,8 +83,13 @@ class Validation:
     stops: Sequence[Row]
     program: Sequence[Row]
     search: Sequence[Finding]
+    further_stops: Sequence[Row]
     checks: Sequence[Check]
     separation: Sequence[Distances]
+    safeguards: Mapping[str, Standoff]
+    zones: Mapping[str, ZoneClearance]
+    cycle_time: float | None
+    speed_limit: SpeedLimit | None
     notes: Sequence[str]
     doubts: Sequence[Doubt]
     _evidence: Evidence
@@ -91,9 +112,9 @@ class Validation:
 
     @property
     def worst(self) -> Row:
-        """Of the stops that count, a flagged one, or else the one with the longest tool path."""
+        """Of the stops that count, a flagged one, or else the one in which a part goes farthest."""
         # Rounding keeps a mirror image from outranking the table's own row.
-        return max(self._evidence.judged, key=lambda row: round(severity(row), 9))
+        return max(self._evidence.judged, key=lambda row: round(farthest_travel(row), 9))
 
     def scenario(self, stop: str) -> Scenario:
         """Return a row's scenario, in which the stop signal comes at time 0.
@@ -121,7 +142,7 @@ def evidence_of(validation: Validation) -> Evidence:
 
 def shown_rows(validation: Validation) -> list[Row]:
     """Return every row but the table's other direction."""
-    return [*validation.stops, *validation.program, *worst_rows(validation.search)]
+    return [*validation.stops, *validation.program, *worst_rows(validation.search), *validation.further_stops]
 
 
 def estop(
@@ -158,33 +179,46 @@ def validating(
     digests = hashes(study)  # Now, since a file may be edited during the run.
     robot_of(study.model).require_sound()
     saved = None if checkpoint is None else Checkpoint(checkpoint, study)
+    gauge, space = Gauge(arm), Space(arm, study.search) if study.search else None
     with locating(study):
         require_inertia(arm)
+        if study.safeguards or gauge.has_targets:
+            # A shape that cannot be read is refused before the long work.
+            _ = carried_solids(arm), gauge.targets
         in_table = table_stops(arm, study.table) if study.table else []
         with progress_bar(len(in_table), "Stops", unit="run", show=show) as bar:
-            # The program goes first, since its zones may yet be refused.
-            program = program_rows(arm, study.program, bar) if study.program else []
-            stops, others = by_direction(with_room(arm, run_stops(arm, in_table, bar)))
-        space = Space(arm, study.search) if study.search else None
+            along = ProgramStops.of(gauge, study.program) if study.program else None
+            program = _along_program(along, space, bar) if along else []
+            table = run_stops(arm, in_table, bar, gauge.with_travel)
+            stops, others = by_direction(with_room(arm, table, gauge.with_travel))
         found = search(space, scheduler=scheduler, checkpoint=saved, show=show) if space else []
-    rows = _judged(study, [*stops, *others, *program, *worst_rows(found)])
-    checks = row_checks(study, rows)
+        with progress_bar(0, "Searching zones and failed brakes", unit="run", show=show) as bar:
+            further = further_rows(gauge, space, found, bar) if space else []
+        searched = [*worst_rows(found), *further]
+        rows = counted(study, [*stops, *others, *program, *searched])
+        checks, separation, safeguards = judgement(gauge, rows)
+        fastest = None
+        if along and along.cycle.program.highest_speed:
+            fastest = highest_speed(along, counted(study, [*stops, *others, *searched]), show=show)
     if found:
         checks = with_search(checks, found)
-    separation = distances(arm, study.separation, rows) if study.separation else []
-    if study.limits.separation is not None:
-        checks.append(separation_check(study.limits.separation, separation))
     again = reruns(study, rows, checks)
-    by_id = {row.id: row for row in (*stops, *program, *worst_rows(found), *others)}
+    by_id = {row.id: row for row in (*stops, *program, *searched, *others)}
     doubted = doubts(arm)
     accepted = [each for each in doubted if each.kind in study.accept]
+    judged = counted(study, by_id.values())
     yield Validation(
         study=study,
         stops=tuple(stops),
         program=tuple(program),
         search=tuple(found),
+        further_stops=tuple(further),
         checks=(*checks, step_check(again)),
         separation=tuple(separation),
+        safeguards=safeguards,
+        zones=zone_clearances(study, rows),
+        cycle_time=along.cycle.duration if along else None,
+        speed_limit=fastest,
         notes=(
             *about_doubts(study, doubted),
             *notes(arm),
@@ -193,7 +227,7 @@ def validating(
             *(about_search(space, found) if space else ()),
         ),
         doubts=tuple(still_open(study, doubted)),
-        _evidence=Evidence(arm, by_id, _judged(study, by_id.values()), others, again, accepted, digests),
+        _evidence=Evidence(arm, gauge, along, by_id, judged, others, again, accepted, digests),
     )
     if saved:
         saved.clear()
@@ -209,7 +243,12 @@ def require_inertia(arm: StudiedArm) -> None:
         raise FieldError(("joints", joints[-1]), problem)
 
 
-def _judged(study: Study, rows: Iterable[Row]) -> list[Row]:
-    """Return the rows that count for the verdict."""
-    faults_count = study.program and study.program.failed_brakes == "judge"
-    return [row for row in rows if row.failed_brake is None or faults_count]
+def _along_program(along: ProgramStops, space: Space | None, bar: tqdm[Any]) -> list[Row]:
+    """Return the program's rows: with the study's inputs, and with the worst that its search allows."""
+    along.bar = bar
+    along.cover(along.cases())
+    if space:
+        along.varied = varied_inputs(space, along)
+        along.cover([case for case in along.cases() if case.varied])
+    along.bar = None
+    return along.in_order()

@@ -1,18 +1,20 @@
-"""What of an arm is measured against each zone. Nothing that could enter one unseen is passed over."""
+"""What of an arm is measured against its cell. Nothing that could enter a zone unseen is passed over."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..._common.errors import FieldError, InputError
 from ..._model.model import robot_of
 from ..._model.parts import TOKEN_MASS, Link, Shape
 from ..study.arm import StudiedArm
-from ..study.sections import Program
-from .solids import Solid, solid_of
+from ..study.forms import Form, payload_forms
+from ..study.keys import StudyKeys, zones_of
+from ..study.program import load_changes
+from .solids import Solid, form_solid, solid_of
 
-TOOL = "tool"
+TOOL, PAYLOAD = "tool", "payload"
 
 
 class Carried(NamedTuple):
@@ -24,49 +26,101 @@ class Carried(NamedTuple):
     zones: tuple[str, ...]
 
 
-def carried_solids(arm: StudiedArm, program: Program) -> list[Carried]:
-    """Return the collision shapes of the moving links, and the tool's sphere."""
+def link_solids(arm: StudiedArm) -> tuple[list[Carried], list[str]]:
+    """Return the collision shapes of the moving links, and the links that lack theirs.
 
-    def zones(link: str) -> tuple[str, ...]:
-        return tuple(name for name, zone in program.keep_out.items() if link not in zone.ignore)
+    A link that a zone or a safeguard needs may not lack them.
+    """
+    study, found, lacking = arm.study, [], []
+    for link in robot_of(study.model).links:
+        if arm.robot.frame(link.name).body == 0:
+            continue
+        zones = _watching(study, link.name)
+        try:
+            found += [Carried(each, link.name, link.name, zones) for each in [*_solids(arm, link, zones)]]
+        except FieldError:
+            if zones or study.safeguards:
+                raise
+            lacking.append(link.name)
+    return found, lacking
 
-    found = [
-        Carried(solid, link.name, link.name, zones(link.name))
-        for link in robot_of(arm.study.model).links
-        if arm.robot.frame(link.name).body > 0 and zones(link.name)
-        for solid in _solids(arm, program, link, zones(link.name)[0])
-    ]
-    sphere = solid_of(Shape("sphere", (program.tool_radius,), arm.study.tool_point))
-    found += [Carried(sphere, arm.tool, TOOL, kept)] if (kept := sphere_zones(arm, program)) else []
-    for name in program.keep_out:
+
+def tool_solids(arm: StudiedArm, forms: Sequence[Form]) -> list[Carried]:
+    """Return the tool's sphere, and a payload of these shapes."""
+    study = arm.study
+    sphere = solid_of(Shape("sphere", (tool_radius(study),), study.tool_point))
+    found = [Carried(sphere, arm.tool, TOOL, kept_out(arm, arm.tool, tool_radius(study) > 0))]
+    for form in forms:
+        assert study.payload is not None
+        try:
+            solid = form_solid(form)
+        except InputError as error:
+            raise FieldError(("payload",), f"has a shape that cannot be read. {error}") from None
+        found.append(Carried(solid, study.payload.link, PAYLOAD, kept_out(arm, study.payload.link, True)))
+    return found
+
+
+def carried_solids(arm: StudiedArm, forms: Sequence[Form] | None = None) -> list[Carried]:
+    """Return all that the arm moves, with a payload of these shapes, or of all that it ever has."""
+    found = link_solids(arm)[0] + tool_solids(arm, all_forms(arm.study) if forms is None else forms)
+    for name in zones_of(arm.study):
         if not any(name in each.zones for each in found):
             path = ("program", "keep_out", name, "ignore")
             raise FieldError(path, "leaves nothing to check. Take a link off the list.")
     return found
 
 
-def sphere_zones(arm: StudiedArm, program: Program) -> tuple[str, ...]:
-    """Return the zones that the tool's sphere must keep out of: those that do not ignore the tool's link.
+def all_forms(study: StudyKeys) -> list[Form]:
+    """Return every shape that the payload has at some time."""
+    changes = load_changes(study.program) if study.program else ()
+    return [
+        *dict.fromkeys([*payload_forms(study.payload), *(x for each in changes for x in each.shape or ())])
+    ]
 
-    If all ignore a link without a shape, the radius would be given for nothing. Then only the frame is ignored.
+
+def tool_radius(study: StudyKeys) -> float:
+    """Return that of the sphere about the tool point [m]."""
+    return study.program.tool_radius if study.program else 0.0
+
+
+def has_size(study: StudyKeys) -> bool:
+    """Return whether the study says how large the payload is, all through its program."""
+    if tool_radius(study) or payload_forms(study.payload):
+        return True
+    if not study.program or not (changes := load_changes(study.program)):
+        return False
+    first = changes[0] is study.program.moves[0] if study.program.moves else not getattr(changes[0], "at", 1)
+    return first and all(each.shape for each in changes)
+
+
+def kept_out(arm: StudiedArm, link: str, sized: bool) -> tuple[str, ...]:
+    """Return the zones that a tool or a load on this link must keep out of: those that do not ignore the link.
+
+    If all ignore a link without a shape, its size would be given for nothing. Then only the frame is ignored.
     """
-    zones = tuple(name for name, zone in program.keep_out.items() if arm.tool not in zone.ignore)
-    bare = not arm.robot.links[arm.robot.link_index(arm.tool)].collisions
-    return zones or (tuple(program.keep_out) if bare and program.tool_radius else ())
+    bare = not arm.robot.links[arm.robot.link_index(link)].collisions
+    return _watching(arm.study, link) or (tuple(zones_of(arm.study)) if bare and sized else ())
 
 
-def _solids(arm: StudiedArm, program: Program, link: Link, zone: str) -> Iterator[Solid]:
+def _watching(study: StudyKeys, link: str) -> tuple[str, ...]:
+    return tuple(name for name, zone in zones_of(study).items() if link not in zone.ignore)
+
+
+def _solids(arm: StudiedArm, link: Link, zones: tuple[str, ...]) -> Iterator[Solid]:
+    key = ("program", "keep_out") if zones else ("safeguards",)
+
     def unread(reason: object) -> FieldError:
-        problem = f'needs every collision shape, and one of "{link.name}" cannot be read. {reason}'
-        return FieldError(("program", "keep_out"), problem)
+        return FieldError(
+            key, f'needs every collision shape, and one of "{link.name}" cannot be read. {reason}'
+        )
 
     for tag, reason in link.unread:
         if tag == "collision":
             raise unread(reason)
     drawn = bool(link.visuals or link.unread)
-    if not link.collisions and (advice := _lacking(arm, program, link, drawn)):
+    if not link.collisions and (advice := _lacking(arm, link, drawn, zoned=bool(zones))):
         problem = f'cannot be checked against "{link.name}", which has no collision shape. {advice}'
-        raise FieldError(("program", "keep_out", zone), problem)
+        raise FieldError((*key, *zones[:1]), problem)
     for shape in link.collisions:
         try:
             solid = solid_of(shape)
@@ -78,18 +132,18 @@ def _solids(arm: StudiedArm, program: Program, link: Link, zone: str) -> Iterato
         yield solid
 
 
-def _lacking(arm: StudiedArm, program: Program, link: Link, drawn: bool) -> str:
+def _lacking(arm: StudiedArm, link: Link, drawn: bool, *, zoned: bool) -> str:
     """Return what to do about a link without collision shapes, or nothing if it needs none."""
     robot, payload = arm.robot, arm.study.payload
     body = robot.frame(link.name).body
     loaded = bool(payload and payload.mass and payload.link == link.name)
     shaped = any(other.collisions and robot.frame(other.name).body == body for other in robot.links)
     frame = not drawn and (link.mass == 0 or (link.mass <= TOKEN_MASS and shaped))
-    if frame and not loaded:
+    # Where only safeguards ask, a payload without a size is a doubt.
+    if frame and not (loaded and zoned):
         return ""
-    # The tool's sphere stands for a bare tool link, and for a payload on a frame that moves with it.
+    # The tool's sphere or the payload's shape stands for a bare tool link, and for a frame that is loaded.
     if (link.name == arm.tool and not drawn) or (frame and robot.frame(arm.tool).body == body):
-        return (
-            "" if program.tool_radius else "Give it one in the URDF, or give its size as program.tool_radius."
-        )
-    return "Give it one in the URDF."
+        advice = "Give it one in the URDF, or give its size as payload.shape or program.tool_radius."
+        return "" if has_size(arm.study) else advice
+    return "" if frame and payload_forms(payload) else "Give it one in the URDF."

@@ -11,9 +11,10 @@ from ..._common.values import Array
 from ..stops.rows import Row, stop_of
 from ..study.arm import StudiedArm
 from ..study.sections import Separation
+from .devices import hand_distance
+from .gauge import Gauge
+from .travel import Farthest
 
-# ISO 13855: the speeds of a hand and of a walk [m/s], the distance that parts them, and the least one [m].
-HAND_SPEED, WALKING_SPEED, NEAR, LEAST = 2.0, 1.6, 0.5, 0.1
 CHORDS = 16
 
 
@@ -21,7 +22,7 @@ CHORDS = 16
 class Protective:
     """ISO/TS 15066:  Sp = Sh + Sr + Ss + C + Zd + Zr,  Sh = vh (Tr + Ts),  for the worst `stop`.
 
-    Tr is detection and reaction, and Ts the stopping after that [s]. In those the tool travels Sr and Ss [m].
+    Tr is detection and reaction, and Ts the stopping after that [s]. In those the farthest part goes Sr and Ss [m].
     A person walks at vh [m/s] and reaches in by C. Zd and Zr are the uncertainties of person and robot [m].
     """
 
@@ -59,7 +60,7 @@ class Distances:
 
     Attributes:
         category: The stop category.
-        iso_ts_15066: The protective separation distance, from the moving tool.
+        iso_ts_15066: The protective separation distance, from the moving arm.
         iso_13855: The minimum distance, from the edge of the arm's reach.
     """
 
@@ -68,64 +69,53 @@ class Distances:
     iso_13855: Minimum | None
 
 
-def distances(arm: StudiedArm, given: Separation, rows: Sequence[Row]) -> list[Distances]:
+def distances(gauge: Gauge, given: Separation, rows: Sequence[Row]) -> list[Distances]:
     """Return the distances for each category, over these rows."""
-    found = []
+    arm, found = gauge.arm, []
     for category in arm.study.categories:
         alike = [row for row in rows if row.category == category]
         if any(row.status != "rest" for row in alike):
             found.append(Distances(category, None, None))
         else:
-            found.append(Distances(category, protective(arm, alike), _minimum(arm, given, alike)))
+            found.append(Distances(category, protective(gauge, alike), _minimum(arm, given, alike)))
     return found
 
 
-def protective(arm: StudiedArm, rows: Sequence[Row]) -> Protective:
+def protective(gauge: Gauge, rows: Sequence[Row]) -> Protective:
     """Return the greatest protective distance among rows that have figures."""
-    found = [
-        _protective(arm.with_values(stop_of(row).changes), [row]) for row in rows if stop_of(row).changes
-    ]
-    if plain := [row for row in rows if not stop_of(row).changes]:
-        found.insert(0, _protective(arm, plain))
-    return max(found, key=lambda each: each.Sp)
+    return max((_protective(gauge, row) for row in rows), key=lambda each: each.Sp)
 
 
 def minimum_distance(given: Separation, stopping: float | Array) -> tuple[Array, Array]:
     """Return ISO 13855's K and S for one or many times from the signal until rest."""
-    T, C = given.detection_time + stopping, given.intrusion
-    far = max(HAND_SPEED, given.approach_speed) * T + C > NEAR
-    K = np.maximum(np.where(far, WALKING_SPEED, HAND_SPEED), given.approach_speed)
-    S = np.maximum(K * T + C, np.where(far, NEAR, LEAST))
+    K, S = hand_distance(given.detection_time + stopping, given.intrusion, given.approach_speed)
     return K, S + given.person_uncertainty + given.robot_uncertainty
 
 
-def _protective(arm: StudiedArm, rows: Sequence[Row]) -> Protective:
+def _protective(gauge: Gauge, row: Row) -> Protective:
+    arm = gauge.arm.with_values(stop_of(row).changes)
     given, reaction = arm.study.separation, arm.study.reaction_time
-    assert given is not None
-    # The tool's path from the person's entry to the signal, and from there to the drives' reaction.
-    times = np.append(
-        np.linspace(-given.detection_time, 0, CHORDS + 1), np.linspace(0, reaction, CHORDS + 1)[1:]
+    assert given is not None and row.rest_time is not None and row.travel is not None
+    # The longest path from the person's entry to the signal, and from there to the drives' reaction.
+    farthest = (
+        Farthest(arm, gauge.forms(row))
+        if "tool_point" in stop_of(row).changes
+        else gauge.farthest(gauge.forms(row))
     )
-    poses = arm.coupled(np.vstack([stop_of(row).motion.at(times)[0] for row in rows]))
-    chords = np.linalg.norm(np.diff(arm.tool_point(poses).reshape(len(rows), -1, 3), axis=1), axis=2)
-    candidates = []
-    for row, (before, after) in zip(
-        rows, chords.reshape(len(rows), 2, CHORDS).sum(axis=2).tolist(), strict=True
-    ):
-        assert row.rest_time is not None and row.tool_travel is not None
-        Tr, Ts = given.detection_time + reaction, max(row.rest_time - reaction, 0.0)
-        terms = {
-            "Sh": given.approach_speed * (Tr + Ts),
-            "Sr": before + after,
-            "Ss": max(row.tool_travel - after, 0.0),
-            "C": given.intrusion,
-            "Zd": given.person_uncertainty,
-            "Zr": given.robot_uncertainty,
-        }
-        candidates.append(
-            Protective(stop=row.id, Tr=Tr, Ts=Ts, vh=given.approach_speed, Sp=sum(terms.values()), **terms)
-        )
-    return max(candidates, key=lambda each: each.Sp)
+    before, after = (
+        farthest.along(arm.coupled(stop_of(row).motion.at(np.linspace(0, end, CHORDS + 1))[0]))[0]
+        for end in (-given.detection_time, reaction)
+    )
+    Tr, Ts = given.detection_time + reaction, max(row.rest_time - reaction, 0.0)
+    terms = {
+        "Sh": given.approach_speed * (Tr + Ts),
+        "Sr": before + after,
+        "Ss": max(row.travel - after, 0.0),
+        "C": given.intrusion,
+        "Zd": given.person_uncertainty,
+        "Zr": given.robot_uncertainty,
+    }
+    return Protective(stop=row.id, Tr=Tr, Ts=Ts, vh=given.approach_speed, Sp=sum(terms.values()), **terms)
 
 
 def _minimum(arm: StudiedArm, given: Separation, rows: Sequence[Row]) -> Minimum:

@@ -1,11 +1,12 @@
-"""Separation inputs that promise more than a protective device gives."""
+"""Inputs that promise more than a protective device gives."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..cell.devices import DEVICES, FINEST, least_intrusion
-from ..cell.separation import WALKING_SPEED
+from ..cell.devices import DEVICES, FINEST, HIGHEST, WALKING_SPEED, least_intrusion, lowest_field
+from ..cell.standoff import own_intrusion
+from ..study.safeguards import Safeguard
 from ..study.sections import Separation
 from .doubt import Doubt
 
@@ -41,3 +42,29 @@ def device_doubts(given: Separation) -> Iterator[Doubt]:
                 "Name separation.device, with its resolution, and give the intrusion that it needs."
             )
         yield Doubt("device", "separation.intrusion", message)
+
+
+def safeguard_doubts(name: str, guard: Safeguard) -> Iterator[Doubt]:
+    """Yield the doubts about one of a study's `safeguards`."""
+
+    def doubt(part: str, size: float, unit: str, problem: str) -> Doubt:
+        key = f"safeguards.{name}.{part}"
+        return Doubt("device", key, f"{key} is {1e3 * size:g} {unit}, {problem}")
+
+    if guard.response < QUICKEST_DEVICE:
+        advice = "Add up the response times of the device and the safety controller, from their data sheets."
+        yield doubt("response", guard.response, "ms", f"quicker than any device. {advice}")
+    if guard.resolution and guard.resolution < FINEST / 2:
+        yield doubt("resolution", guard.resolution, "mm", "finer than a safety device's. Check its unit.")
+    if guard.intrusion is not None and guard.intrusion < (least := own_intrusion(guard)) - 1e-9:
+        problem = (
+            f"but this {DEVICES[guard.type]} needs {1e3 * least:.0f} mm. Give at least that, or leave it out."
+        )
+        yield doubt("intrusion", guard.intrusion, "mm", problem)
+    if guard.height is not None and guard.height > HIGHEST:
+        yield doubt(
+            "height", guard.height, "mm", f"and a level field may lie no higher than {1e3 * HIGHEST:g} mm."
+        )
+    elif guard.height is not None and guard.height < (lowest := lowest_field(guard.resolution or 0.0)) - 1e-9:
+        problem = f"too low for its resolution. Raise it to {1e3 * lowest:.0f} mm, or choose a finer one."
+        yield doubt("height", guard.height, "mm", problem)

@@ -12,7 +12,7 @@ KINDS = {
     "mass": "Missing or placeholder masses.",
     "shape": "A collision shape that cannot be its link's, or a load outside the tool's sphere.",
     "extrapolated": "A stop that the maker's table, to which the study was fitted, does not bear out.",
-    "device": "A separation input below what the device allows.",
+    "device": "An input of a safeguard or of the separation that the device does not allow.",
 }
 
 

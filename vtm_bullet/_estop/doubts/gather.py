@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..study.arm import StudiedArm
-from ..study.keys import StudyKeys
-from .device import device_doubts
+from ..study.keys import StudyKeys, zones_of
+from .device import device_doubts, safeguard_doubts
 from .doubt import Doubt
 from .extrapolated import extrapolation_doubts
 from .implausible import implausible_doubts
@@ -22,16 +22,17 @@ def doubts(arm: StudiedArm) -> list[Doubt]:
     """Return every doubt, accepted or not. None of them needs a stop to be run."""
     program, separation = arm.study.program, arm.study.separation
     scale = Scale(arm)
-    pace = list(pace_doubts(arm, program)) if program else []
+    pace = list(pace_doubts(arm, program)) if program and not program.moves else []
     return [
         *implausible_doubts(arm, scale),
         *mass_doubts(arm, scale),
-        *(shape_doubts(arm, scale, program) if program and program.keep_out else ()),
+        *(shape_doubts(arm, scale) if zones_of(arm.study) or arm.study.safeguards else ()),
         *ramp_doubts(arm),
         *(extrapolation_doubts(arm, arm.study.published) if arm.study.published else ()),
         # Rows in a wrong unit seem too coarse too, and the advice for that would mislead.
         *(pace if pace and "implausible" not in arm.study.accept else [*pace, *sampling_doubts(arm)]),
         *(device_doubts(separation) if separation else ()),
+        *(each for name, guard in arm.study.safeguards.items() for each in safeguard_doubts(name, guard)),
     ]
 
 

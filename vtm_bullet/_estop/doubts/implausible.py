@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from ..._common.errors import InputError
 from ..._model.model import robot_of
+from ..cell.solids import form_solid
+from ..motion.trajectory import joint_motions
 from ..search.space import Space
 from ..study.arm import StudiedArm
-from ..study.sections import Program, Zone
+from ..study.forms import Zone, turn_of
+from ..study.program import Program
 from .doubt import Doubt
 from .scale import Scale
 
@@ -31,13 +35,20 @@ MEANT = {
 }
 # No controller ramps down from full speed faster [s]. 45 deg/s² that is read as rad/s² does.
 QUICKEST_RAMP = 0.055
+SMALLEST_ZONE = 0.01  # m
 QUICKEST, LONGEST_WAIT = 5e-4, 5.0  # s
 
 
 def implausible_doubts(arm: StudiedArm, scale: Scale) -> list[Doubt]:
     """Return the doubts about the study's figures, and about the ends of the ranges that it searches."""
     study = arm.study
-    found = [*_of_robot(arm, scale), *_of_limits(arm, scale), *_of_poses(arm)]
+    found = [
+        *_of_robot(arm, scale),
+        *_of_limits(arm, scale),
+        *_of_poses(arm),
+        *_of_safeguards(arm, scale),
+        *_of_balancers(arm),
+    ]
     if study.program:
         found += _of_program(arm, scale, study.program)
     if study.search and study.search.vary:
@@ -224,26 +235,90 @@ def _of_program(arm: StudiedArm, scale: Scale, program: Program) -> Iterator[Dou
     base, far = np.array(arm.study.base.position), max(10.0, 5 * scale.size)
     yield from _above("program.every", program.every, LONGEST_WAIT, "s", "so whole moves go unstopped")
     yield from _above("program.tool_radius", program.tool_radius, max(scale.size, 3.0), "m", _larger(scale))
+    if program.moves:
+        yield from _of_moves(arm, program)
     for name, zone in program.keep_out.items():
-        if (distance := abs(_distance(zone, base))) <= far:
-            continue
         key = f"program.keep_out.{name}"
-        parts = {f"{key}.{part}": getattr(zone, part) for part in ("point", "center", "size", "radius")}
-        sizes = {part: x for part, x in (parts | {"base.position": base}).items() if x is not None}
-        largest = max(sizes, key=lambda part: float(np.abs(sizes[part]).max()))
-        why = f"which puts the edge of the zone {name} {distance:.4g} m from the robot's base"
-        yield from _above(largest, sizes[largest], 0.0, "m", f"{why}, {_larger(scale)}")
+        if zone.file:
+            yield from _of_mesh(key, zone, base, far)
+        elif (distance := abs(_distance(zone, base))) > far:
+            parts = {
+                f"{key}.{part}": getattr(zone, part)
+                for part in ("point", "center", "size", "radius", "height")
+            }
+            sizes = {part: x for part, x in (parts | {"base.position": base}).items() if x is not None}
+            largest = max(sizes, key=lambda part: float(np.abs(sizes[part]).max()))
+            why = f"which puts the edge of the zone {name} {distance:.4g} m from the robot's base"
+            yield from _above(largest, sizes[largest], 0.0, "m", f"{why}, {_larger(scale)}")
+
+
+def _of_balancers(arm: StudiedArm) -> Iterator[Doubt]:
+    for name, axis in arm.axes.items():
+        if axis.given.balancer:
+            ends, most = [x for x, _ in axis.given.balancer], 50.0 if axis.prismatic else 13.0
+            unit, why = ("m", "longer than any slide") if axis.prismatic else ("rad", "over two turns")
+            yield from _above(f"joints.{name}.balancer", ends, most, unit, why)
+
+
+def _of_moves(arm: StudiedArm, program: Program) -> Iterator[Doubt]:
+    for name, j in zip(arm.driven, arm.columns, strict=True):
+        knots = joint_motions(program.trajectory)[j].knots
+        steepest = np.abs(np.diff(knots.v) / np.diff(knots.t)).max()
+        if name in arm.main_axes and steepest * QUICKEST_RAMP / 2 > min(arm.axes[name].speed, 10.0):
+            message = (
+                f"In program.moves, {name} speeds up at {steepest:.3g} in SI units, faster than a controller does. "
+                'Write the acceleration with its unit, as "300 deg/s^2".'
+            )
+            yield Doubt("implausible", "program.moves", message)
+            return
+        if not arm.axes[name].prismatic and (largest := np.abs(knots.q).max()) > 13.0:
+            message = f'In program.moves, {name} goes to {largest:g} rad, over two turns. Write degrees as "30 deg".'
+            yield Doubt("implausible", "program.moves", message)
+            return
+
+
+def _of_mesh(key: str, zone: Zone, base: np.ndarray, far: float) -> Iterator[Doubt]:
+    """Yield a doubt if a zone's file seems to be in another unit."""
+    try:
+        points = form_solid(zone).vertices
+    except InputError as error:  # A run has refused this already, but `check` goes on.
+        yield Doubt("shape", f"{key}.file", f"{key}.file cannot be used: {error}")
+        return
+    low, high = points.min(axis=0), points.max(axis=0)
+    size, distance = (high - low).max(), np.linalg.norm(base - base.clip(low, high))
+    if size > 5 * far or distance > far or size < SMALLEST_ZONE:
+        advice = 'If its file is in millimetres, give "scale: 1 mm"; and check its position.'
+        advice = "Check its scale." if zone.scale and size < SMALLEST_ZONE else advice
+        message = f"{key} is {size:.4g} m across, and {distance:.4g} m from the robot's base. {advice}"
+        yield Doubt("implausible", f"{key}.scale", message)
+
+
+def _of_safeguards(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
+    far, base = max(15.0, 5 * scale.size), np.array(arm.study.base.position[:2])
+    for name, guard in arm.study.safeguards.items():
+        key, edge = f"safeguards.{name}", np.array(guard.edge)
+        starts, sides = edge[:-1] - base, np.diff(edge, axis=0)
+        along = (-np.vecdot(starts, sides) / np.vecdot(sides, sides).clip(1e-18)).clip(0, 1)
+        if (distance := np.linalg.norm(starts + along[:, None] * sides, axis=1).min()) > far:
+            why = f"which puts it {distance:.4g} m from the robot's base, {_larger(scale)}"
+            part, given = (
+                (f"{key}.edge", edge) if np.abs(edge).max() > np.abs(base).max() else ("base.position", base)
+            )
+            yield from _above(part, given, 0.0, "m", why)
+        yield from _above(f"{key}.response", guard.response, 3.0, "s", "slower than any device")
+        for part in ("intrusion", "resolution", "margin"):
+            yield from _above(f"{key}.{part}", getattr(guard, part), 3.0, "m", "more than a body's length")
 
 
 def _distance(zone: Zone, point: np.ndarray) -> float:
     """Return how far a point is from a zone's surface [m], negative inside."""
     if zone.point and zone.normal:
         return float((point - zone.point) @ zone.normal)
-    offset = point - np.array(zone.center)
-    if zone.radius:
-        return float(np.linalg.norm(offset)) - zone.radius
-    beyond = (
-        np.abs(Rotation.from_quat(zone.orientation or (0, 0, 0, 1)).inv().apply(offset))
-        - np.array(zone.size) / 2
-    )
+    offset = Rotation.from_quat(turn_of(zone)).inv().apply(point - np.array(zone.center))
+    if zone.size:
+        beyond = np.abs(offset) - np.array(zone.size) / 2
+    elif zone.height:
+        beyond = np.array([np.hypot(*offset[:2]) - zone.radius, abs(offset[2]) - zone.height / 2])
+    else:
+        beyond = np.array([np.linalg.norm(offset) - (zone.radius or 0.0)])
     return float(np.linalg.norm(beyond.clip(0)) + min(beyond.max(), 0))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..motion.trajectory import origin_of
 from ..study.arm import StudiedArm
-from ..study.sections import Program
+from ..study.program import Program
 from .doubt import Doubt
 
 

@@ -16,7 +16,7 @@ from ..motion.corners import BRIEF
 from ..motion.joint_motion import JointMotion
 from ..motion.knots import LAST_DIGITS, Knots
 from ..motion.noise import ACCELERATION_GAIN, SPEED_GAIN, Noise, divided
-from ..motion.trajectory import Trajectory, joint_motions, origin_of
+from ..motion.trajectory import Trajectory, is_smoothed, joint_motions
 from ..motion.unseen import speed_bounds
 from ..study.arm import StudiedArm
 from .doubt import Doubt
@@ -72,7 +72,7 @@ class Weakness(NamedTuple):
 
 def sampling_doubts(arm: StudiedArm) -> list[Doubt]:
     """Return the doubts about the rows of the study's program."""
-    if not arm.study.program:
+    if not arm.study.program or arm.study.program.moves:
         return []
     trajectory = arm.study.program.trajectory
     return [
@@ -95,7 +95,7 @@ def faults(trajectory: Trajectory, stakes: Sequence[Stake]) -> list[str]:
             ]
             found += [*_noise(trajectory, motion, stake, minor), *_repeats(trajectory, motion, stake, minor)]
     worst = {kind: message for excess, kind, message in sorted(found) if excess > 1}
-    if "noise" in worst and origin_of(trajectory).named.smooth != "auto":
+    if "noise" in worst and not is_smoothed(trajectory):
         worst.pop("coarse", None)  # Noise makes any rows seem too far apart, and smoothing comes first.
     return [f"{trajectory.source.name} {message}" for message in worst.values()]
 
@@ -227,7 +227,7 @@ def _cause(noise: Noise, stake: Stake) -> str:
 
 
 def _smoother(trajectory: Trajectory) -> str:
-    if origin_of(trajectory).named.smooth == "auto":
+    if is_smoothed(trajectory):
         return CLEANER
     return f"Give program.trajectory as {{file: {trajectory.source.name}, smooth: auto}}."
 
@@ -245,7 +245,7 @@ def _stakes(arm: StudiedArm, trajectory: Trajectory) -> list[Stake]:
         delay, rates, bearable = 0.0, [math.inf], math.inf
         if max(study.categories) > 0:
             bearable = TORQUE * axis.drive_torque / inertia
-        if study.program.keep_out:
+        if study.program.keep_out or study.safeguards:
             delay = study.reaction_time + arm.closing_time + study.step
             if 0 in study.categories and axis.brake and axis.brake.torque:
                 rates.append(axis.brake.torque / inertia)

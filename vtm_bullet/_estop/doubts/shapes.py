@@ -9,9 +9,9 @@ import numpy as np
 from ..._common.errors import FieldError, listed
 from ..._common.values import Array
 from ..._model.model import robot_of
-from ..cell.bodies import TOOL, Carried, carried_solids
+from ..cell.bodies import PAYLOAD, Carried, carried_solids, has_size, tool_radius
+from ..cell.frames import box_about, by_body
 from ..study.arm import StudiedArm
-from ..study.sections import Program
 from .doubt import Doubt
 from .scale import Scale
 
@@ -22,17 +22,17 @@ SPECK = 0.003  # No mesh of a real part is smaller all over [m].
 OUTSIDE = 0.1
 
 
-def shape_doubts(arm: StudiedArm, scale: Scale, program: Program) -> Iterator[Doubt]:
-    """Yield the doubts about what is measured against a program's zones."""
+def shape_doubts(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
+    """Yield the doubts about what is measured against zones and safeguards."""
     urdf, far = robot_of(arm.study.model), max(2 * scale.size, 3.0)
     bodies: dict[int, list[Carried]] = {}
     try:
-        carried = carried_solids(arm, program)
+        carried = carried_solids(arm)
     except FieldError as error:  # A run has refused this already, but `check` goes on.
-        yield Doubt("shape", "program.keep_out", str(error))
+        yield Doubt("shape", ".".join(map(str, error.path[:2])), str(error))
         return
     for each in carried:
-        if (each.name, each.link) != (TOOL, arm.tool):
+        if each.name == each.link and (each.zones or arm.study.safeguards):
             bodies.setdefault(urdf.frame(each.link).body, []).append(each)
     odd: dict[str, list[str]] = {}
     for solids in bodies.values():
@@ -43,11 +43,48 @@ def shape_doubts(arm: StudiedArm, scale: Scale, program: Program) -> Iterator[Do
         yield Doubt(
             "shape", "model", f"A collision shape of {listed([*dict.fromkeys(links)])} {fault}. {advice}"
         )
-    if (beyond := _load_beyond_tool(arm)) > program.tool_radius > 0:
+    yield from _of_payload(arm, carried, far)
+
+
+def _of_payload(arm: StudiedArm, carried: list[Carried], far: float) -> Iterator[Doubt]:
+    study, radius = arm.study, tool_radius(arm.study)
+    if not (payload := study.payload):
+        return
+    frame = arm.robot.frame(payload.link)
+    shapes = [each for each in carried if each.name == PAYLOAD != each.link]
+    for each in shapes:
+        if each.solid.reach > far or np.ptp(box_about([each.solid]), axis=0).max() < SPECK:
+            fault = (
+                f"reaches {each.solid.reach:.3g} m from its link"
+                if each.solid.reach > far
+                else "is only a speck"
+            )
+            yield Doubt(
+                "shape", "payload.shape", f"A shape of the payload {fault}. Check its units and its scale."
+            )
+            return
+    if shapes or (study.safeguards and payload.mass and not radius):
+        own = shapes or [each for each in carried if arm.robot.frame(each.link).body == frame.body]
+        box = box_about(by_body(arm, own)[frame.body]) if own else np.full((8, 3), np.inf)
+        center = np.array(frame.point(payload.center))
+        bare = not arm.robot.links[arm.robot.link_index(payload.link)].collisions
+        if np.linalg.norm(center - center.clip(box[0], box[-1])) > OUTSIDE / 2 or (
+            bare and not has_size(study)
+        ):
+            problem = "lies well away from its centre of mass" if has_size(study) else "is not given"
+            advice = (
+                "Give payload.shape, in the frame of its link, so that it encloses the tool and its load."
+            )
+            yield Doubt(
+                "shape",
+                "payload.shape",
+                f"The payload's shape {problem}, so the hazard may be larger. {advice}",
+            )
+    elif (beyond := _load_beyond_tool(arm)) > radius > 0:
         yield Doubt(
             "shape",
             "tool_point",
-            f"The payload's centre lies {1e3 * (beyond - program.tool_radius):.0f} mm outside the tool's sphere, so "
+            f"The payload's centre lies {1e3 * (beyond - radius):.0f} mm outside the tool's sphere, so "
             "the load could enter a zone unseen. Give a tool_point and a program.tool_radius that enclose it.",
         )
 

@@ -24,7 +24,7 @@ LAST_MOMENT = 0.1  # s
 class Origin:
     """How a trajectory was read."""
 
-    named: TrajectoryFile
+    named: TrajectoryFile | None  # None if it was made from moves
     files: tuple[Path, ...]  # all that were read
     notes: tuple[str, ...]  # what was left out or changed
     conditions: tuple[object, ...]  # what of the robot the reading depends on
@@ -37,7 +37,7 @@ class Trajectory:
     """A program's joint positions, joined by cubics that stand still in waits. Beyond its ends it keeps its speed.
 
     Attributes:
-        source: The file that it was read from.
+        source: The file that it was read from, or that lists its moves.
         times: (N,) [s], from 0.
         positions: (N, n) [rad, or m]. With `smooth: auto`, these and the times are the smoothed ones.
         velocities: (N, n) as logged, and NaN for a joint that has none; None if the file has none.
@@ -94,9 +94,29 @@ def joint_motions(trajectory: Trajectory) -> tuple[JointMotion, ...]:
     return trajectory._joints  # noqa: SLF001
 
 
+def is_smoothed(trajectory: Trajectory) -> bool:
+    """Return whether its file is read with `smooth: auto`."""
+    named = origin_of(trajectory).named
+    return named is not None and named.smooth == "auto"
+
+
+def slowed(trajectory: Trajectory, speed: float) -> Trajectory:
+    """Return the same path at a share of its speed."""
+    joints = tuple(
+        replace(each, knots=replace(each.knots, t=each.knots.t / speed, v=each.knots.v * speed))
+        for each in joint_motions(trajectory)
+    )
+    velocities = None if trajectory.velocities is None else trajectory.velocities * speed
+    slower = replace(trajectory, times=trajectory.times / speed, velocities=velocities, _joints=joints)
+    # In a slow enough run, every joint's last moment would look like noise.
+    vars(slower)["_ends_still"] = trajectory._ends_still  # noqa: SLF001
+    return slower
+
+
 def trajectory_of(times: Array, positions: Array, velocities: Array | None, origin: Origin) -> Trajectory:
     """Return the trajectory through a file's rows, whose origin's notes also say what was made of them."""
-    smooth = origin.named.smooth == "auto"
+    assert origin.named is not None
+    file, smooth = origin.named.file, origin.named.smooth == "auto"
     clock = even_clock(times, positions) if smooth else times
     logged = np.full_like(positions, np.nan) if velocities is None else velocities
     joints = tuple(motion_of(clock, *each, smooth=smooth) for each in zip(positions.T, logged.T, strict=True))
@@ -105,4 +125,4 @@ def trajectory_of(times: Array, positions: Array, velocities: Array | None, orig
         notes += about_smoothing(times, clock, positions, joints, origin.joints)
         positions = np.column_stack([each.positions for each in joints])
     origin = replace(origin, notes=(*origin.notes, *notes))
-    return Trajectory(origin.named.file, clock, positions, velocities, origin, joints)
+    return Trajectory(file, clock, positions, velocities, origin, joints)

@@ -14,26 +14,23 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, Patch, Polygon
+from matplotlib.patches import Patch, Polygon
 from scipy.spatial import ConvexHull
-from scipy.spatial.transform import Rotation
 
 from ..._common.figures import COLORS, STYLE
 from ..._common.values import Array
-from ..cell.solids import zone_solid
 from ..checks import rules
 from ..search.findings import Finding, tail_of
 from ..stops.program import by_case, motion_of
 from ..stops.rows import Row, severity, stop_of
 from ..study.arm import StudiedArm
 from ..study.keys import StudyKeys
-from ..study.sections import Table, Zone
+from ..study.sections import Table
 from .words import NEGLIGIBLE, SHOWN, figure_title, percent, travel_unit
 
 Look = dict[str, Any]  # matplotlib's keyword arguments
 
 DASHES = ("-", "--", ":", "-.")
-ZONE: Look = {"facecolor": "#a40e26", "edgecolor": "#a40e26", "alpha": 0.18}
 # A title at a fixed height spares matplotlib from measuring every panel.
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "vtm-bullet", "axes.titley": 1.0}
 WIDTH = 9.0  # inches
@@ -77,23 +74,31 @@ def table_plot(arm: StudiedArm, table: Table, rows: Sequence[Row]) -> str:
         Line2D([], [], color="k", ls=_nth(DASHES, k), label=f"extension {percent(x)}")
         for k, x in enumerate(extensions)
     ]
-    return _svg_text(figure, keys, hspace=0.15, wspace=0.36)
+    return svg_text(figure, keys, hspace=0.15, wspace=0.36)
 
 
 def program_plot(study: StudyKeys, rows: Sequence[Row]) -> str:
     """Return the figures against the trigger's time: a column for each category, a line for each failed brake."""
-    figures = [("tool_travel", "Tool", "m"), ("rest_time", "Until rest", "s")]
+    figures = [("travel", "Travel", "m"), ("rest_time", "Until rest", "s")]
     figures += [("clearance", "Clearance", "m")] if study.program and study.program.keep_out else []
     figure = Figure(figsize=(WIDTH, 1.1 + 1.6 * len(figures)))
     grid = figure.subplots(len(figures), len(study.categories), sharex=True, sharey="row", squeeze=False)
     failed = list(dict.fromkeys(row.failed_brake for row in rows if row.failed_brake))
     looks: dict[str | None, Look] = {None: {"color": "k", "lw": 2, "zorder": 3}}
     looks |= {joint: {"color": _nth(COLORS, k), "lw": 1} for k, joint in enumerate(failed)}
-    for (category, joint), line in by_case(rows).items():
+    for (category, joint, varied), line in by_case(rows).items():
         column = grid[:, study.categories.index(category)]
         for axes, (name, _, unit) in zip(column, figures, strict=True):
             height = 0.97 - 0.04 * list(looks).index(joint)
-            _curve(axes, line, "trigger", name, unit, looks[joint], height)
+            _curve(
+                axes,
+                line,
+                "trigger",
+                name,
+                unit,
+                looks[joint] | ({"ls": ":", "lw": 1} if varied else {}),
+                height,
+            )
         column[0].set_title(f"Category {category}")
         column[-1].set_xlabel("Trigger [s]")
     for axes, (_, title, unit) in zip(grid[:, 0], figures, strict=True):
@@ -106,10 +111,12 @@ def program_plot(study: StudyKeys, rows: Sequence[Row]) -> str:
     keys = [
         Line2D([], [], label=f"without {j}" if j else "all brakes work", **look) for j, look in looks.items()
     ]
-    return _svg_text(figure, keys, hspace=0.15, wspace=0.08)
+    if any(stop_of(row).varied for row in rows):
+        keys.append(Line2D([], [], label="with varied inputs", color="k", ls=":", lw=1))
+    return svg_text(figure, keys, hspace=0.15, wspace=0.08)
 
 
-def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone]) -> str:
+def envelope_plot(arm: StudiedArm, rows: Sequence[Row]) -> str:
     """Return these stops from above and from the side: the tool's paths, and all that the arm's skeleton sweeps."""
     figure = Figure(figsize=(WIDTH, 4.8))
     motions = [motion_of(arm, stop_of(row)) for row in rows]
@@ -117,15 +124,6 @@ def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone
     skeletons = np.split(_skeleton(arm, np.vstack(thinned)), len(rows))
     worst = skeletons[max(range(len(rows)), key=lambda k: severity(rows[k]))]
     points = np.vstack(skeletons).reshape(-1, 3)
-    # The zone that decides the clearance widens the view, and others only if they are near.
-    middle, span = points.mean(axis=0), np.ptp(points, axis=0).max()
-    shown = [
-        np.array(z.center) for z in zones.values() if z.center and np.linalg.norm(z.center - middle) < span
-    ]
-    approaches = {name: _approach(zone, points) for name, zone in zones.items()}
-    if zones:
-        deciding = min(rows, key=lambda row: row.clearance or 0.0).clearance_zone
-        shown += [approaches[name] for name in zones if name == deciding]
     # From the side, look along the horizontal axis on which the arm spreads least.
     side = int(np.ptp(points[:, :2], axis=0).argmax())
     for axes, view, title in zip(
@@ -139,9 +137,7 @@ def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone
         for pose, dash in ((worst[0], "-"), (worst[-1], "--")):
             axes.plot(*pose[:, view].T, "k", ls=dash, marker="o", ms=3, lw=1.3, zorder=4)
         axes.set(title=f"From {title}", xlabel=f"{'xyz'[view[0]]} [m]", ylabel=f"{'xyz'[view[1]]} [m]")
-        _frame(axes, np.vstack([points, *shown])[:, view])
-        for name, zone in zones.items():
-            _draw_zone(axes, name, zone, view, approaches[name][view])
+        _frame(axes, points[:, view])
     keys: list[Any] = [
         Line2D([], [], color=COLORS[c], label=f"tool, category {c}")
         for c in sorted({r.category for r in rows})
@@ -150,11 +146,8 @@ def envelope_plot(arm: StudiedArm, rows: Sequence[Row], zones: Mapping[str, Zone
         Line2D([], [], color="k", ls=ls, label=f"longest, {t}")
         for ls, t in (("-", "at signal"), ("--", "at rest"))
     ]
-    keys += [
-        Patch(facecolor="#e9eef4", label="envelope"),
-        *([Patch(label="keep-out", **ZONE)] if zones else []),
-    ]
-    return _svg_text(figure, keys, wspace=0.2)
+    keys.append(Patch(facecolor="#e9eef4", label="centre lines"))
+    return svg_text(figure, keys, wspace=0.2)
 
 
 def _nth(choices: Sequence[str], k: int) -> str:
@@ -186,7 +179,7 @@ def _hull(points: Array, **look: Any) -> Polygon:
 
 
 def _frame(axes: Axes, points: Array) -> None:
-    """Show a square about the points, with room for zones nearby."""
+    """Show a square about the points."""
     middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, 0.65 * np.ptp(points, axis=0).max() or 1.0
     axes.set(
         xlim=middle[0] + half * np.array([-1, 1]),
@@ -195,52 +188,8 @@ def _frame(axes: Axes, points: Array) -> None:
     )
 
 
-def _approach(zone: Zone, points: Array) -> Array:
-    """Return the point of a zone that is nearest to any of the points (N, 3); for a plane, on its face."""
-    if zone.type == "plane":
-        heights = (points - np.array(zone.point)) @ np.array(zone.normal)
-        return np.asarray(points[heights.argmin()] - heights.min() * np.array(zone.normal))
-    turn = Rotation.from_quat(zone.orientation or (0, 0, 0, 1))
-    offsets = turn.apply(points - np.array(zone.center), inverse=True)
-    if zone.size:
-        within = np.clip(offsets, -np.array(zone.size) / 2, np.array(zone.size) / 2)
-    else:
-        radius = zone.radius or 0.0
-        within = offsets * radius / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), radius)
-    return np.asarray(turn.apply(within[np.linalg.norm(offsets - within, axis=1).argmin()]) + zone.center)
-
-
-def _draw_zone(axes: Axes, name: str, zone: Zone, view: list[int], near: Array) -> None:
-    """Draw a zone's outline. A plane is cut at its point `near` (2,) the arm, and left out if seen face on."""
-    limits = np.array([axes.get_xlim(), axes.get_ylim()])
-    middle, width = limits.mean(axis=1), np.ptp(limits[0])
-    upright = False
-    if zone.type == "plane":
-        normal = np.array(zone.normal)[view]
-        # In one of the two views, at least 0.7 of the normal shows.
-        if np.linalg.norm(normal) < 0.7:
-            return
-        normal /= np.linalg.norm(normal)
-        foot = middle + normal * ((near - middle) @ normal)
-        along, at = width * np.array([-normal[1], normal[0]]), foot - 0.04 * width * normal
-        behind = foot - (2 * width + np.linalg.norm(foot - middle)) * normal
-        patch: Patch = Polygon([foot + along, foot - along, behind - along, behind + along], **ZONE)
-        upright = abs(normal[0]) > 0.7
-    elif zone.type == "sphere":
-        at = np.array(zone.center)[view]
-        patch = Circle((at[0], at[1]), zone.radius or 0.0, **ZONE)
-    else:
-        at, patch = np.array(zone.center)[view], _hull(zone_solid(zone).vertices[:, view], **ZONE)
-    axes.add_patch(patch)
-    # A large solid's name stays in the frame, though its centre is beyond.
-    if zone.center and np.abs(near - middle).max() < width / 2:
-        at = np.clip(at, middle - 0.44 * width, middle + 0.44 * width)
-    axes.text(
-        at[0], at[1], name, color="#a40e26", ha="center", va="center", rotation=90 * upright, clip_on=True
-    )
-
-
-def _svg_text(figure: Figure, keys: Sequence[Any], **spacing: float) -> str:
+def svg_text(figure: Figure, keys: Sequence[Any], **spacing: float) -> str:
+    """Return a figure, with a legend of these keys under it."""
     height, columns = figure.get_figheight(), min(len(keys), 7)
     legend = 0.2 * np.ceil(len(keys) / columns)
     figure.legend(
@@ -276,7 +225,7 @@ def odds_plot(study: StudyKeys, finding: Finding) -> str:
         _bars(bars, odds.influence)
     named = {"sampled": SAMPLED, "worst found": WORST, "limit": LIMIT}
     keys = [Line2D([], [], label=label, **look) for label, look in named.items()]
-    return _svg_text(drawing, keys, hspace=0.4, wspace=0.3)
+    return svg_text(drawing, keys, hspace=0.4, wspace=0.3)
 
 
 def _bars(axes: Axes, influence: Mapping[str, float]) -> None:

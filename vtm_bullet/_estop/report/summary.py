@@ -13,15 +13,17 @@ from typing import TYPE_CHECKING, Any
 from ..._common.files import csv_text
 from ..._common.version import __version__
 from ..checks import FINER, broken, rules
+from ..doubts.doubt import Doubt
 from ..search.findings import Finding, worst_rows
 from ..search.variables import variables
-from ..stops.program import by_case, worst_by_figure
+from ..stops.program import ProgramStops, by_case, worst_by_figure
 from ..stops.rows import Row, origin
 from ..study.arm import StudiedArm
 from ..study.inputs import inputs
-from ..study.keys import StudyKeys
+from ..study.keys import StudyKeys, zones_of
 from ..study.sections import Search
 from ..validation import Validation, evidence_of
+from .paths import path_remover
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -30,8 +32,8 @@ if TYPE_CHECKING:
     from ..calibration.published.fit import PublishedFit
 
 TABLE_ONLY = ("joint", "speed", "extension", "direction", "angle", "time", "slip", "slip_joint")
-PROGRAM_ONLY = ("trigger", "failed_brake", "clearance", "clearance_link", "clearance_zone")
-LEFT_OUT = {"table": PROGRAM_ONLY, "program": TABLE_ONLY, "search": TABLE_ONLY + PROGRAM_ONLY}
+PROGRAM_ONLY = ("trigger", "failed_brake", "clearance", "clearance_link", "clearance_zone", "clearances")
+LEFT_OUT = {"table": PROGRAM_ONLY, "program": TABLE_ONLY, "search": (*TABLE_ONLY, "trigger")}
 BY_JOINT = ("joint_travel", "brake_energy", "peak_torque")
 LIBRARIES = ("numpy", "scipy", "numba", "pybullet")
 STUDY, FIGURES, PICTURE = "fitted.yaml", "fit.json", "fit.png"  # A fit's files.
@@ -40,24 +42,30 @@ STUDY, FIGURES, PICTURE = "fitted.yaml", "fit.json", "fit.png"  # A fit's files.
 def summary(validation: Validation) -> dict[str, Any]:
     """Return everything that a validation found, in SI."""
     study, evidence = validation.study, evidence_of(validation)
-    program = {"stops": records(study, validation.program), "worst": worst_instants(validation.program)}
+    pathless = path_remover(study)
+
+    def doubt(each: Doubt) -> dict[str, Any]:
+        return asdict(each) | {"message": pathless(each.message)}
+
     return {
         "version": 1,
         "passed": validation.passed,
         "verdict": validation.verdict,
         "strict": study.strict,
-        "doubts": [asdict(each) for each in validation.doubts],
-        "accepted": [asdict(each) | {"reason": study.accept[each.kind]} for each in evidence.accepted],
+        "doubts": [doubt(each) for each in validation.doubts],
+        "accepted": [doubt(each) | {"reason": study.accept[each.kind]} for each in evidence.accepted],
         "ideal_locks": bool(evidence.arm.ideal_locks),
         "tool": evidence.arm.tool,
         "worst": validation.worst.id,
         "checks": [{**asdict(check), "passed": check.passed} for check in validation.checks],
-        "notes": list(validation.notes),
+        "notes": [pathless(note) for note in validation.notes],
         "stops": records(study, validation.stops),
         "other_direction": records(study, evidence.other_direction),
-        "program": program if study.program else None,
-        "search": _search(study, study.search, validation.search) if study.search else None,
+        "program": _program(validation, evidence.along) if evidence.along else None,
+        "search": _search(validation, study.search) if study.search else None,
         "separation": [asdict(each) for each in validation.separation],
+        "safeguards": {name: asdict(each) for name, each in validation.safeguards.items()},
+        "report": asdict(study.report) if study.report else None,
         "finer_step": {
             "steps": [study.step, study.step / FINER],
             "stops": [asdict(each) for each in evidence.reruns],
@@ -100,13 +108,30 @@ def versions() -> dict[str, str]:
     return ours | {name: version(name) for name in LIBRARIES}
 
 
-def _search(study: StudyKeys, search: Search, findings: Sequence[Finding]) -> dict[str, Any]:
+def _program(validation: Validation, along: ProgramStops) -> dict[str, Any]:
+    limit = validation.speed_limit
+    return {
+        "stops": records(validation.study, validation.program),
+        "worst": worst_instants(validation.program),
+        "speed": along.cycle.speed,
+        "cycle_time": validation.cycle_time,
+        "highest_speed": limit and limit.highest_speed,
+        "speed_limit": limit and asdict(limit),
+        "zones": {name: asdict(each) for name, each in validation.zones.items()},
+        "varied": [
+            {"category": category, "inputs": dict(changes)} for category, changes in along.varied.values()
+        ],
+    }
+
+
+def _search(validation: Validation, search: Search) -> dict[str, Any]:
+    study, findings = validation.study, validation.search
     return {
         "seed": search.seed,
         "confidence": search.confidence,
         "variables": [asdict(each) for each in variables(study)],
         "categories": [_finding(each) for each in findings],
-        "stops": records(study, worst_rows(findings)),
+        "stops": records(study, [*worst_rows(findings), *validation.further_stops]),
     }
 
 
@@ -135,15 +160,19 @@ def records(study: StudyKeys, rows: Sequence[Row]) -> list[dict[str, Any]]:
     return [public_fields(row, *LEFT_OUT[origin(row)]) | {"fails": broken(row, limits)} for row in rows]
 
 
-def worst_instants(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    """Return, for each category and failed brake, how many stops are flagged and the ids of the worst."""
+def worst_instants(rows: Sequence[Row], *more: str) -> list[dict[str, Any]]:
+    """Return, for each category and failed brake, how many stops are flagged and the ids of the worst.
+
+    `more` names further figures. A case with varied inputs has their number too.
+    """
     found = []
-    for (category, failed), alike in by_case(rows).items():
+    for case, alike in by_case(rows).items():
         flagged = [row for row in alike if row.status != "rest"]
-        names = ("tool_travel", "rest_time", "clearance")
+        names = ("tool_travel", "rest_time", "clearance", *more)
         # No figure is the worst while a stop has none.
         worst = dict.fromkeys(names, flagged[0]) if flagged else worst_by_figure(alike)
-        counts = {"category": category, "failed_brake": failed, "stops": len(alike), "flagged": len(flagged)}
+        named = {key: each for key, each in case._asdict().items() if each or key != "varied"}
+        counts = {**named, "stops": len(alike), "flagged": len(flagged)}
         found.append(counts | {name: worst[name].id if name in worst else None for name in names})
     return found
 
@@ -156,6 +185,8 @@ def csv_table(arm: StudiedArm, rows: Sequence[Row]) -> str:
             figures = record.pop(name) or {}
             joints = arm.brakes if name == "brake_energy" else arm.axes
             record |= {f"{name}.{joint}": figures.get(joint) for joint in joints}
+        clearances = record.pop("clearances", None) or {}
+        record |= {f"clearance.{zone}": clearances.get(zone) for zone in zones_of(arm.study)}
         record["fails"] = " ".join(record["fails"])
         flat.append({key: csv_text(cell) if isinstance(cell, str) else cell for key, cell in record.items()})
     text = io.StringIO()

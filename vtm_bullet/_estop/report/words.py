@@ -9,7 +9,7 @@ from ..._model.model import robot_of
 from ..checks import Check
 from ..search.findings import Finding
 from ..search.statistics import Share
-from ..stops.rows import FLAGS, Row, origin, severity
+from ..stops.rows import FLAGS, Row, origin, severity, stop_of
 from ..study.inputs import Input, inputs
 from ..study.keys import StudyKeys
 from ..study.sections import Search
@@ -30,13 +30,18 @@ SHOWN = {
 TITLES = {
     "ends": "Stops without a proper end",
     "time": "Time until all is at rest",
-    "distance": "Tool travel",
+    "distance": "Travel",
     "clearance": "Clearance from keep-out zones",
     "brake_energy": "Energy in one brake",
     "holding_margin": "Holding margin",
     "separation": "Separation distance",
     "search": "Searched stops that fail",
     "finer_step": "Change with a finer step",
+}
+NAMED_TITLES = {
+    "brake_energy": "Energy in the brake of",
+    "clearance": "Clearance from",
+    "safeguard": "Distance to spare at",
 }
 # An input that explains less than this share is not named.
 NEGLIGIBLE = 0.01
@@ -83,6 +88,10 @@ def stated(given: Input) -> str:
             return f"[{', '.join(map(text, value))}]"
         return f"{value * size:.6g}" if isinstance(value, float) else str(value)
 
+    if given.key.endswith(".balancer"):
+        return ", ".join(
+            f"{y:.6g} {'N' if given.unit == 'm' else 'Nm'} at {text(x)} {unit}" for x, y in given.value
+        )
     if given.key.endswith(".speed_curve"):
         return ", ".join(f"{percent(share)} at {text(speed)} {unit}" for speed, share in given.value)
     return f"{text(given.value)} {unit}".strip()
@@ -102,8 +111,8 @@ def peak_torque(study: StudyKeys, row: Row, joint: str) -> str:
 
 def check_title(name: str) -> str:
     """Return a check's name for a reader."""
-    kind, _, joint = name.partition(".")
-    return f"Energy in the brake of {joint}" if joint else TITLES[kind]
+    kind, _, own = name.partition(".")
+    return f"{NAMED_TITLES[kind]} {own}" if kind != name else TITLES[kind]
 
 
 def check_cells(check: Check) -> list[str]:
@@ -153,20 +162,29 @@ def verdict(validation: Validation) -> str:
 
 def describe(row: Row) -> str:
     """Return a sentence on which stop this is, and what came of it."""
+    failed = f", with the brake of {row.failed_brake} failed" if row.failed_brake else ""
     if origin(row) == "search":
-        which = "found by the search"
+        which = f"found by the search{failed}"
     elif origin(row) == "table":
         which = (
             f"{row.joint} at {percent(row.speed)} speed, {percent(row.load)} load "
             f"and {percent(row.extension)} extension"
         )
     else:
-        failed = f", with the brake of {row.failed_brake} failed" if row.failed_brake else ""
-        which = f"{row.trigger:g} s into the program{failed}"
+        which = (
+            f"{row.trigger:g} s into the program{failed}{', with varied inputs' * bool(stop_of(row).varied)}"
+        )
     if row.status != "rest":
         return f"Category {row.category}, {which}: the stop {FLAGS[row.status]}."
-    figures = f"travels {amount(row.tool_travel, 'm')}, and all is at rest after {amount(row.rest_time, 's')}"
+    tool, farthest = amount(row.tool_travel, "m"), amount(row.travel, "m")
+    other = "" if tool == farthest else f" and {part(row.travel_link)} {farthest}"
+    figures = f"travels {tool}{other}, and all is at rest after {amount(row.rest_time, 's')}"
     return f"Category {row.category}, {which}: the tool {figures}."
+
+
+def part(link: str | None) -> str:
+    """Return a link's name within a sentence."""
+    return f"the {link}" if link in ("tool", "payload") else str(link)
 
 
 def figure_title(name: str) -> str:

@@ -17,12 +17,25 @@ from ..._common.cache import source_hash
 from ..._common.errors import InputError
 from ..._common.files import MEGABYTE, PathLike, read_text, replacing, require_writable, write_text
 from ..._model.model import robot_of
+from ..cell.travel import Farthest
+from ..study.arm import StudiedArm
+from ..study.forms import payload_forms
 from ..study.keys import StudyKeys, content
 from .sampling import Arrays
 
 VERSION = 1
 # The keys of a study on which no searched stop depends.
-UNUSED = ("description", "sources", "table", "program", "strict", "accept", "published")
+UNUSED = (
+    "description",
+    "sources",
+    "table",
+    "program",
+    "strict",
+    "accept",
+    "published",
+    "safeguards",
+    "report",
+)
 
 _log = logging.getLogger(__name__)
 
@@ -39,9 +52,12 @@ def software() -> str:
 def fingerprint(study: StudyKeys) -> dict[str, str]:
     """Return a hash of each thing on which a search depends, by its name."""
     given = {key: each for key, each in content(study, defaults=True).items() if key not in UNUSED}
-    # Shapes are left out: they hold paths, and a search does not use them.
+    # Shapes hold paths, so the corners that the search takes from them stand for them.
+    given["shapes"] = Farthest(StudiedArm(study), payload_forms(study.payload)).corners().round(9).tolist()
     given["model"] = repr([replace(link, visuals=(), collisions=()) for link in robot_of(study.model).links])
-    return {key: _digest(json.dumps(each)) for key, each in given.items()} | {"the software": software()}
+    return {key: _digest(json.dumps(each, default=lambda path: path.name)) for key, each in given.items()} | {
+        "the software": software()
+    }
 
 
 class Checkpoint:

@@ -124,7 +124,7 @@ def _finding(runner: Runner, trials: Trials) -> Finding:
     values = trials.space.columns(points)
     keys = [each.key for each in trials.space.variables]
     failing = share(sample.failures, count, search.confidence)
-    rows = dict(zip(found.worst, run_stops(trials.arm, stops), strict=True))
+    rows = dict(zip(found.worst, run_stops(trials.arm, stops, measure=trials.gauge.with_travel), strict=True))
     variance = failing.share * (1 - failing.share)
     return Finding(
         category=trials.category,
@@ -176,7 +176,7 @@ def _figure(trials: Trials, figure: Figure, row: Row) -> float | None:
     if row.status != "rest":
         return None
     if figure.name == "separation":
-        return protective(trials.arm, [row]).Sp
+        return protective(trials.gauge, [row]).Sp
     return row_figure(row, figure.name)
 
 

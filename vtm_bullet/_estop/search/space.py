@@ -29,7 +29,7 @@ class Space:
         self.arm, self.search = arm, search
         self.variables = variables(arm.study)
         self.free = [each for each in self.variables if each.low < each.high]
-        named = [j for j in arm.driven if any(covers(p, f"position.{j}") for p in search.vary)]
+        self.named = named = [j for j in arm.driven if any(covers(p, f"position.{j}") for p in search.vary)]
         limited = [j.name for j in arm.robot.movable if is_limited(j)]
         self.unbounded = [name for name in limited if name in arm.driven and name not in named]
         self.lifted = lifted(arm, self.unbounded)

@@ -13,15 +13,19 @@ from ..._common.values import Array
 from ..._model.model import model_of, robot_of
 from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario, equipped_robot
+from ..._simulate.sweep import general
 from ..._simulate.sweep.fast.coverage import unmodelled
+from ..._simulate.sweep.job import Job
 from ..._simulate.sweep.sweep import Stops, sweep
 from ..._simulate.sweep.tool import tool_points
+from ..cell.gauge import Gauge
 from ..cell.separation import minimum_distance
 from ..checks import rules
 from ..stops.ramp import with_ramps
 from ..stops.rows import FLAGS
 from ..stops.stop import Steady, StopCase, is_limited, longest_ramp, power_cut, scenario_of
 from ..study.arm import StudiedArm
+from ..study.forms import payload_forms
 from .batches import Batch, sweepable
 from .space import Space
 
@@ -61,6 +65,8 @@ class Trials:
     def __init__(self, space: Space, category: int, speed: float = 1.0) -> None:
         self.space, self.study, self.category, self.speed = space, space.arm.study, category, speed
         self.arm = space.arm.with_values(space.lifted)
+        self.gauge = Gauge(self.arm)
+        self.farthest = self.gauge.farthest(payload_forms(self.study.payload))
         self.power_cut = _without_grippers(self.arm, power_cut(self.arm))
         self.batched = category == 0 and all(sweepable(space.arm, each.key) for each in space.variables)
         self.compiled = self.batched and not unmodelled(self.power_cut)
@@ -143,19 +149,26 @@ class Trials:
         status[beyond] = STATUSES.index("limit")
         longest = {x.key: x.high for x in self.space.variables}.get("reaction_time", study.reaction_time)
         travel = _path_length(self.arm, q, cut, self._pairs(longest)) + ran.tool_travel
+        # The compiled code keeps no path, so the links' are taken as if each joint went evenly to its end.
+        end = np.where(np.isnan(ran.position), cut, ran.position)
+        travel += self.farthest.beyond_tool(np.array([q, cut, (cut + end) / 2, end]))
         return status, self._measure(batch, q, v, ran, time, travel)
 
     def _alone(self, stop: StopCase) -> tuple[NDArray[np.int8], Array]:
         arm = self.arm.with_values(stop.changes)
         if math.isinf(stop.ramp):
             return np.array([STATUSES.index("overload")], np.int8), np.zeros((1, len(self.figures)))
-        ran = sweep([scenario_of(arm, replace(stop, changes={}))], workers=1, progress=False)
+        paths: list[Array] = []
+        ran = general.run_stops({0: Job(scenario_of(arm, replace(stop, changes={})), 1, {})}, paths)
         q, v, _ = stop.motion.at(np.zeros(1))
-        time, travel = ran.stop_time.astype(float), ran.tool_travel.astype(float)
+        time, travel = (
+            ran.stop_time.astype(float),
+            np.maximum(ran.tool_travel, self.farthest.along(paths[0])[0]),
+        )
         return _statuses(ran), self._measure(Batch(arm, {}), q, v, ran, time, travel)
 
     def _measure(self, batch: Batch, q: Array, v: Array, ran: Stops, time: Array, travel: Array) -> Array:
-        """Return the figures (N, F) of stops that start at `q`, `v`, and whose tool goes `travel` in `time`."""
+        """Return the figures (N, F) of stops that start at `q`, `v`, and go `travel` in `time`."""
         study, time = self.study, time + batch.arm.settling_time(self.category, v)
         end = np.where(np.isnan(ran.position), q, ran.position)
         room = np.where(end > q, *self.arm.robot.limits.T[::-1]) - q
@@ -172,9 +185,9 @@ class Trials:
         if study.limits.holding_margin is not None:
             found["holding_margin"] = np.maximum(batch.holding_share(q), batch.holding_share(end))
         if given := study.separation:
-            before = _path_length(
-                batch.arm, q - v * given.detection_time, q, self._pairs(given.detection_time)
-            )
+            entry = q - v * given.detection_time
+            before = _path_length(batch.arm, entry, q, self._pairs(given.detection_time))
+            before += self.farthest.beyond_tool(np.array([entry, q]))
             walk = given.approach_speed * (given.detection_time + np.maximum(time, batch.reaction_time))
             margins = given.intrusion + given.person_uncertainty + given.robot_uncertainty
             found["separation"] = walk + before + travel + margins
@@ -213,7 +226,7 @@ def _figures(space: Space) -> list[Figure]:
     if space.arm.brakes:
         found["brake_energy"] = Figure("brake_energy", "J")
     for rule in rules(study):
-        if rule.name != "clearance" and not rule.implied:
+        if not rule.zones and not rule.implied:
             limit = rule.limit if rule.bound == "at most" else 1 / rule.limit
             found[rule.name] = Figure(rule.name, rule.unit, limit)
     if study.separation:

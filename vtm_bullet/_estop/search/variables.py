@@ -11,10 +11,11 @@ import numpy as np
 from ..._common.errors import FieldError, choices
 from ..._common.values import Array
 from ..._formats import units
+from ..study.amounts import Amount
 from ..study.arm import StudiedArm
 from ..study.inputs import covers, inputs
 from ..study.keys import StudyKeys, searched_categories
-from ..study.sections import PARAMETERS, Amount, Spread
+from ..study.sections import PARAMETERS, Spread
 
 AXES = ("x", "y", "z")
 VECTORS = ("gravity", "tool_point", "payload.center")
@@ -151,6 +152,8 @@ def _targets(arm: StudiedArm) -> Iterator[tuple[str, _Target]]:
         yield (key := f"velocity.{name}"), _Target(key, f"{unit[name]}/s", arm.axes[name].speed)
     unused = (".speed", *(() if max(searched_categories(study)) else DRIVEN_ONLY))
     for each in inputs(study):
+        if each.key.startswith("payload.shape"):
+            continue
         if each.key in VECTORS:
             for axis, value in zip(AXES, each.value, strict=True):
                 yield (key := f"{each.key}.{axis}"), _Target(key, each.unit, value)

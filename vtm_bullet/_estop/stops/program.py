@@ -3,62 +3,247 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import product
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from itertools import groupby, product
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from ..._common.values import Array
 from ..._simulate.run import simulate
-from ..motion.idle import busy_spans, busy_time, even_times
-from ..motion.trajectory import Trajectory
+from ..cell.gauge import Gauge
+from ..motion.cycle import DIGITS, Cycle
+from ..motion.idle import even_times
 from ..study.arm import StudiedArm
-from ..study.sections import Program
+from ..study.program import Program
+from .between import Gaps, with_poses
 from .ramp import with_ramps
-from .rows import Row, run_stops, stop_of
+from .rows import Row, nearest_of, nearest_row, run_stops, stop_of, strays
 from .stop import Along, StopCase, scenario_of
-
-if TYPE_CHECKING:
-    from ..cell.keep_out import KeepOut
-
-Case = tuple[int, str | None]  # the category, and the joint whose brake has failed
 
 # How often the time between triggers is halved about the worst instants.
 REFINEMENTS = 3
-MAX_PATH_SAMPLES = 200_000
-# A peak of speed gets a trigger of its own unless another comes within this share of it.
-CAUGHT = 0.98
+# A peak of speed gets a trigger of its own unless another comes within this share of it. The second is for
+# a study with safeguards, whose distances grow with the time that any joint takes.
+CAUGHT = (0.98, 0.999)
+
+Changes = Mapping[str, object]
+# For each zone and safeguard, the program's own least distance, and when it has that at full speed.
+Approaches = dict[Any, tuple[float, float]]
 
 
-def program_rows(arm: StudiedArm, program: Program, bar: tqdm[Any]) -> list[Row]:
-    """Return the stops at even times and more about each case's worst instants, by case and time."""
-    trajectory = program.trajectory
-    faults = [] if program.failed_brakes == "skip" else list(arm.brakes)
-    # Category 2 does not use the brakes.
-    cases = [(c, failed) for c in arm.study.categories for failed in [None, *(faults if c < 2 else [])]]
-    spans = busy_spans(trajectory)
-    path = even_times(spans, max(arm.study.step, busy_time(spans) / MAX_PATH_SAMPLES))
-    zones, triggers = None, even_times(spans, program.every).tolist()
-    if program.keep_out:
-        from ..cell.keep_out import KeepOut  # Slow to import, and only zones need it.
+class Case(NamedTuple):
+    """The category, the joint whose brake has failed, and the number of the varied inputs; 0 is the study's."""
 
-        zones = KeepOut(arm, program)
+    category: int
+    failed_brake: str | None = None
+    varied: int = 0
+
+
+class ProgramStops:
+    """Runs the stops of one cycle.
+
+    Attributes:
+        rows: Those that have been run, in that order.
+        varied: Other inputs, by their number in a `Case`, each with the category that it is for.
+    """
+
+    def __init__(self, gauge: Gauge, cycle: Cycle, approaches: Approaches) -> None:
+        self.gauge, self.arm, self.cycle, self._approaches = gauge, gauge.arm, cycle, approaches
+        self.bar: tqdm[Any] | None = None
+        self._within: dict[Any, float] | None = None
+        self.rows: list[Row] = []
+        self.varied: dict[int, tuple[int, Changes]] = {}
+
+    @classmethod
+    def of(cls, gauge: Gauge, program: Program) -> ProgramStops:
+        """Return those of a study's own speed, with none run yet."""
+        return cls(gauge, Cycle(gauge.arm, program), _approaches(gauge, Cycle(gauge.arm, program, 1.0)))
+
+    def at(self, speed: float) -> ProgramStops:
+        """Return those of the same program and inputs at another speed, with none run yet.
+
+        They are only to be judged, so a stop that stays farther off than the program itself is not measured.
+        """
+        other = ProgramStops(self.gauge, Cycle(self.arm, self.cycle.program, speed), self._approaches)
+        other.varied = self.varied
+        other._within = {
+            target: max(distance, 0.0) + 0.001 for target, (distance, _) in self._approaches.items()
+        }
+        return other
+
+    def cases(self, *, judged_only: bool = False) -> list[Case]:
+        """Return what is tried at each trigger. Category 2 does not use the brakes."""
+        how = self.cycle.program.failed_brakes
+        faults = list(self.arm.brakes) if how == "judge" or (how == "report" and not judged_only) else []
+        found = [
+            Case(c, failed)
+            for c in self.arm.study.categories
+            for failed in [None, *(faults if c < 2 else [])]
+        ]
+        counted = [case for case in found if self.counts(case)]
+        return found + [
+            x._replace(varied=k) for k, (c, _) in self.varied.items() for x in counted if x.category == c
+        ]
+
+    def counts(self, case: Case) -> bool:
+        """Return whether a case's stops count for the verdict."""
+        return case.failed_brake is None or self.cycle.program.failed_brakes == "judge"
+
+    def cover(self, cases: Sequence[Case]) -> None:
+        """Run these cases at even times, where the load changes, and about their worst instants."""
+        changes = [each.start - early for each in self.cycle.phases[1:] for early in (10.0**-DIGITS, 0.0)]
+        triggers = [*even_times(self.cycle.spans, self.cycle.every).tolist(), *changes]
         # No even trigger need catch the program's own nearest approach.
-        triggers.append(path[zones.least(arm.coupled(trajectory.at(path)[0])).pose])
-    rows = _refined(arm, program, [], product(cases, triggers), zones, bar)
-    peaks = _missed_peaks(arm, trajectory, path, by_case(rows))
-    rows = _refined(arm, program, rows, peaks, zones, bar) if peaks else rows
-    return [row for alike in by_case(rows).values() for row in sorted(alike, key=lambda r: r.trigger or 0.0)]
+        nearest = self.cycle.on_the_wall(
+            np.array([time for _, time in sorted(self._approaches.values())])
+        ).tolist()
+        wanted = [(case, time) for case in cases for time in (nearest if self.counts(case) else nearest[:1])]
+        self.run([*product(cases, triggers), *wanted])
+        self.refine(cases)
+        filled = self.gauge.has_targets and self.fill_gaps(cases)
+        if self.run(self._missed_peaks(cases)) or filled:
+            self.refine(cases)
+
+    def fill_gaps(self, cases: Sequence[Case]) -> bool:
+        """Add triggers until the stops between any two lie between theirs. Return whether any were needed."""
+        before = len(self.rows)
+        while self.run(
+            (case, trigger)
+            for case, rows in self._ended(cases).items()
+            if self.counts(case)
+            for alike in self.by_phase(rows)
+            if any(map(strays, alike))
+            for trigger in self._gaps.triggers(alike, self.cycle.speed)
+        ):
+            pass
+        return len(self.rows) > before
+
+    def run(self, wanted: Iterable[tuple[Case, float]]) -> list[Row]:
+        """Run the stops of these cases and triggers that have not been run, and return their rows."""
+        known = {row.id for row in self.rows}
+        new = self.tried([stop for stop in self.stops(wanted) if stop.id not in known])
+        self.rows += new
+        return new
+
+    def stops(self, wanted: Iterable[tuple[Case, float]]) -> list[StopCase]:
+        """Return the stops of these cases and triggers, without their ramps."""
+        motions: dict[float, Along] = {}
+        stops = {}
+        for (category, failed, varied), instant in wanted:
+            trigger = round(float(instant), DIGITS)
+            name = (
+                f"c{category}-t{trigger:.12g}"
+                + f"-without-{failed}" * bool(failed)
+                + f"-varied{varied}" * bool(varied)
+            )
+            _, load, forms = self.cycle.phase_at(trigger)
+            stops[name] = StopCase(
+                id=name,
+                category=category,
+                motion=motions.setdefault(trigger, Along(self.cycle.trajectory, trigger)),
+                load=load,
+                forms=forms,
+                failed_brake=failed,
+                varied=varied,
+                changes=self.varied[varied][1] if varied else {},
+            )
+        return list(stops.values())
+
+    def tried(self, stops: Sequence[StopCase]) -> list[Row]:
+        """Return the rows of these stops, without keeping them."""
+        if self.bar is not None:
+            self.bar.total = (self.bar.total or 0) + len(stops)
+        rows = []
+        for _, group in groupby(stops, key=lambda stop: stop.changes):
+            alike = list(group)
+            ramped = with_ramps(self.arm.with_values(alike[0].changes), alike)
+            rows += run_stops(self.arm, ramped, self.bar, self._measured)
+        return rows
+
+    def in_order(self) -> list[Row]:
+        """Return the rows by case and time."""
+        return [row for alike in by_case(self.rows).values() for row in alike]
+
+    def by_phase(self, rows: Sequence[Row]) -> list[list[Row]]:
+        """Return rows that are in order of time, apart for each load."""
+        return [
+            list(each) for _, each in groupby(rows, key=lambda row: self.cycle.phase_at(row.trigger or 0.0))
+        ]
+
+    @cached_property
+    def _gaps(self) -> Gaps:
+        return Gaps(self.arm)
+
+    def _measured(self, row: Row, poses: Array) -> Row:
+        entered = any(distance < 0 for distance, _ in self._approaches.values())
+        row = self.gauge.with_clearances(row, poses, may_start_inside=entered, within=self._within)
+        return with_poses(self.arm, row, poses) if self.counts(case_of(row)) else row
+
+    def _ended(self, cases: Sequence[Case]) -> dict[Case, list[Row]]:
+        """Return the rows of those cases that have no flagged stop. Nothing is worse than one of those."""
+        found = by_case(self.rows).items()
+        return {case: rows for case, rows in found if case in cases and all(x.status == "rest" for x in rows)}
+
+    def refine(self, cases: Sequence[Case]) -> None:
+        """Add triggers about each case's worst instants."""
+        for level in range(1, REFINEMENTS + 1):
+            self.run(
+                (case, min(max(0.0, worst + side * self.cycle.every / 2**level), self.cycle.duration))
+                for case, rows in self._ended(cases).items()
+                for worst in sorted(
+                    {row.trigger or 0.0 for row in deciding(rows, every_target=self.counts(case))}
+                )
+                for side in (-1, 1)
+            )
+
+    def _missed_peaks(self, cases: Sequence[Case]) -> list[tuple[Case, float]]:
+        """Return triggers for the top speed of the tool and of each main axis, where none is near."""
+        arm, guarded = self.arm, bool(self.arm.study.safeguards)
+
+        def speeds(times: Array) -> Array:
+            q, v, _ = self.cycle.trajectory.at(times + arm.study.reaction_time)
+            tool = arm.tool_point(arm.coupled(q + 1e-6 * v)) - arm.tool_point(arm.coupled(q))
+            axes = v[:, [arm.robot.joint_index(name) for name in (arm.driven if guarded else arm.main_axes)]]
+            return np.column_stack([np.linalg.norm(tool, axis=1), np.abs(axes)])
+
+        found, tried = [], by_case(self.rows)
+        for phase in self.cycle.phases:
+            path = self.cycle.path(phase)
+            coarse = path[:: 1 + len(path) // 20_000]
+            along = speeds(coarse)
+            for case in cases:
+                times = [
+                    row.trigger for row in tried[case] if self.cycle.phase_at(row.trigger or 0.0) is phase
+                ]
+                missed = speeds(np.array(times or path[:1])).max(axis=0) < CAUGHT[guarded] * along.max(axis=0)
+                found += [(case, float(time)) for time in coarse[along.argmax(axis=0)[missed]]]
+        return found
+
+
+def _approaches(gauge: Gauge, cycle: Cycle) -> Approaches:
+    found: Approaches = {}
+    for phase in cycle.phases if gauge.has_targets else ():
+        path = cycle.path(phase)
+        nearest = gauge.keep_out(phase.forms).least(gauge.arm.coupled(cycle.trajectory.at(path)[0]))
+        for target, (distance, _, pose) in nearest.items():
+            own = distance, float(path[pose])
+            found[target] = min(found.get(target, own), own)
+    return found
+
+
+def case_of(row: Row) -> Case:
+    """Return which case a program's row is of."""
+    return Case(row.category, row.failed_brake, stop_of(row).varied)
 
 
 def by_case(rows: Iterable[Row]) -> dict[Case, list[Row]]:
-    """Return a program's rows by category and failed brake."""
+    """Return a program's rows by case, each in order of time."""
     cases: dict[Case, list[Row]] = {}
     for row in rows:
-        cases.setdefault((row.category, row.failed_brake), []).append(row)
-    return cases
+        cases.setdefault(case_of(row), []).append(row)
+    return {case: sorted(alike, key=lambda row: row.trigger or 0.0) for case, alike in cases.items()}
 
 
 def motion_of(arm: StudiedArm, stop: StopCase) -> Array:
@@ -66,79 +251,15 @@ def motion_of(arm: StudiedArm, stop: StopCase) -> Array:
     return simulate(scenario_of(arm, stop), engine="standalone", until_rest=True).position
 
 
-def _stops(arm: StudiedArm, program: Program, wanted: Iterable[tuple[Case, float]]) -> list[StopCase]:
-    motions: dict[float, Along] = {}
-    stops = {}
-    for (category, failed), instant in wanted:
-        trigger = round(float(instant), 5)
-        name = f"c{category}-t{trigger:.12g}" + (f"-without-{failed}" if failed else "")
-        motion = motions.setdefault(trigger, Along(program.trajectory, trigger))
-        stops[name] = StopCase(
-            id=name, category=category, motion=motion, load=program.load, failed_brake=failed
-        )
-    return list(stops.values())
-
-
-def _refined(
-    arm: StudiedArm,
-    program: Program,
-    rows: list[Row],
-    wanted: Iterable[tuple[Case, float]],
-    zones: KeepOut | None,
-    bar: tqdm[Any],
-) -> list[Row]:
-    """Return `rows` with the `wanted` stops, and with more about each case's worst instants."""
-    end = program.trajectory.times[-1]
-    for level in range(1, REFINEMENTS + 2):
-        known = {row.id for row in rows}
-        new = [stop for stop in _stops(arm, program, wanted) if stop.id not in known]
-        rows = rows + _run(arm, with_ramps(arm, new), zones, bar)
-        wanted = [
-            (case, min(max(0.0, worst + side * program.every / 2**level), end))
-            for case, alike in by_case(rows).items()
-            if all(row.status == "rest" for row in alike)  # Nothing is worse than a flagged stop.
-            for worst in {row.trigger or 0.0 for row in worst_by_figure(alike).values()}
-            for side in (-1, 1)
-        ]
-    return rows
-
-
-def _missed_peaks(
-    arm: StudiedArm, trajectory: Trajectory, path: Array, tried: Mapping[Case, list[Row]]
-) -> list[tuple[Case, float]]:
-    """Return triggers among the times `path` for the top speed of the tool and of each main axis, if none is near."""
-
-    def speeds(times: Array) -> Array:
-        q, v, _ = trajectory.at(times + arm.study.reaction_time)
-        tool = arm.tool_point(arm.coupled(q + 1e-6 * v)) - arm.tool_point(arm.coupled(q))
-        axes = v[:, [arm.robot.joint_index(name) for name in arm.main_axes]]
-        return np.column_stack([np.linalg.norm(tool, axis=1), np.abs(axes)])
-
-    coarse = path[:: 1 + len(path) // 20_000]
-    along = speeds(coarse)
-    found = []
-    for case, rows in tried.items():
-        missed = speeds(np.array([row.trigger for row in rows])).max(axis=0) < CAUGHT * along.max(axis=0)
-        found += [(case, float(time)) for time in coarse[along.argmax(axis=0)[missed]]]
-    return found
-
-
 def worst_by_figure(rows: Sequence[Row]) -> dict[str, Row]:
-    """Return those with the longest path, the longest time and, if known, the least clearance."""
-    signs = {"tool_travel": 1, "rest_time": 1, "clearance": -1}
+    """Return those with the longest paths, the longest time and, if known, the least clearance."""
+    signs = {"tool_travel": 1, "travel": 1, "rest_time": 1, "clearance": -1}
     known = (name for name in signs if getattr(rows[0], name) is not None)
     return {name: max(rows, key=lambda row: signs[name] * getattr(row, name)) for name in known}
 
 
-def _run(arm: StudiedArm, stops: list[StopCase], zones: KeepOut | None, bar: tqdm[Any]) -> list[Row]:
-    bar.total = (bar.total or 0) + len(stops)
-    rows = run_stops(arm, stops, bar)
-    if zones is None:
-        return rows
-    ended = [k for k, row in enumerate(rows) if row.status == "rest"]
-    bar.total += len(ended)
-    for k in ended:
-        distance, link, zone, _ = zones.least(motion_of(arm, stop_of(rows[k])))
-        rows[k] = replace(rows[k], clearance=distance, clearance_link=link, clearance_zone=zone)
-        bar.update()
-    return rows
+def deciding(rows: Sequence[Row], *, every_target: bool = True) -> list[Row]:
+    """Return `worst_by_figure`, and the nearest stop to each zone and safeguard."""
+    # A stop that keeps to the path comes no nearer than the path, whose nearest approach has its own trigger.
+    targets = nearest_of(rows[0]) if every_target and any(map(strays, rows)) else {}
+    return [*worst_by_figure(rows).values(), *(nearest_row(rows, target) for target in targets)]

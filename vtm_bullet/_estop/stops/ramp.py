@@ -23,7 +23,7 @@ from .stop import Along, Steady, StopCase, longest_ramp, ramp_state
 SHORTEST = 1e-3  # s
 GROWTH = 1.4
 SAMPLES = 49
-BATCH = 256
+BATCH, AT_ONCE = 256, 48
 # A program whose speed dips to this share of its greatest is at rest.
 AT_REST = 0.005
 
@@ -156,10 +156,16 @@ def _shortest(arm: StudiedArm, load: float, motions: Sequence[Steady | Along], l
     # A longer ramp is not always easier, since it may reach a heavier pose: take the first that works.
     trials = np.maximum(_trials(arm)[:, None], least)
     first, left = np.full(len(motions), -1), np.arange(len(motions))
-    for k, ramps in enumerate(trials):
-        if (new := left[ramps[left] > trials[k - 1, left]] if k else left).size:
-            works = new[excess(1 / ramps[new], new) <= 0]
-            first[works], left = k, np.setdiff1d(left, works)
+    done = 0
+    while left.size and done < len(trials):
+        # A few motions try several ramps at once, since each call costs as much as dozens of them.
+        levels = np.arange(done, min(done + max(AT_ONCE // len(left), 1), len(trials)))
+        k, rows = np.repeat(levels, len(left)), np.tile(left, len(levels))
+        if (new := (k == 0) | (trials[k, rows] > trials[k - 1, rows])).any():
+            new[new] = excess(1 / trials[k, rows][new], rows[new]) <= 0
+        works = new.reshape(len(levels), -1)
+        first[left] = np.where(works.any(axis=0), levels[works.argmax(axis=0)], -1)
+        left, done = left[first[left] < 0], done + len(levels)
     ramps = np.where(
         (first < 0) | (least > longest_ramp(arm)), np.inf, trials[first, np.arange(len(motions))]
     )

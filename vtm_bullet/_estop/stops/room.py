@@ -9,30 +9,30 @@ import numpy as np
 
 from ..study.arm import StudiedArm
 from .ramp import with_ramps
-from .rows import Row, run_stops, stop_of
+from .rows import Measure, Row, run_stops, stop_of
 from .stop import Steady, StopCase, lifted
 
 # The room that is tried, over the travel from the pose itself. From an earlier start the travel may be longer.
 ROOMS = (1.05, 1.25, 1.6, 2.5)
 
 
-def with_room(arm: StudiedArm, rows: Sequence[Row]) -> list[Row]:
+def with_room(arm: StudiedArm, rows: Sequence[Row], measure: Measure | None = None) -> list[Row]:
     """Return the table's rows, with those run again that meet a limit only for want of room."""
-    return [_again(arm, row) if row.status == "limit" else row for row in rows]
+    return [_again(arm, row, measure) if row.status == "limit" else row for row in rows]
 
 
-def _again(arm: StudiedArm, row: Row) -> Row:
+def _again(arm: StudiedArm, row: Row, measure: Measure | None) -> Row:
     stop = stop_of(row)
     if stop.backed is None or stop.joint is None:
         return row
-    (free,) = run_stops(arm, [replace(stop, changes=lifted(arm, [stop.joint]))])
+    (free,) = run_stops(arm, [replace(stop, changes=lifted(arm, [stop.joint]))], measure=measure)
     # An arm that falls through its brakes is not short of room.
     if free.angle is None or (free.holding_margin or 1.0) < 1:
         return row
     for room in ROOMS:
         if (earlier := _backed(arm, stop, room * free.angle)) is None:
             continue
-        (again,) = run_stops(arm, with_ramps(arm, [earlier]))
+        (again,) = run_stops(arm, with_ramps(arm, [earlier]), measure=measure)
         if again.status == "rest":
             # Where gravity has a say, an earlier start may shorten the stop. Then the one that runs on counts.
             shorter = any(

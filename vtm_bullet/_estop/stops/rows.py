@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,8 +13,9 @@ from tqdm import tqdm
 from ..._common.errors import InputError, SimulationError
 from ..._common.values import Array
 from ..._scenario.scenario import Scenario
-from ..._simulate.sweep.general import StopError
-from ..._simulate.sweep.sweep import Stops, sweep
+from ..._simulate.sweep import general
+from ..._simulate.sweep.job import Job
+from ..._simulate.sweep.stops import Stops
 from ..study.arm import StudiedArm, static_load
 from .stop import Along, StopCase, scenario_of
 
@@ -50,14 +51,17 @@ class Row:
         slip: For the table: the farthest that another joint gets [rad, or m].
         slip_joint: That joint.
         tool_travel: The length of the tool point's path [m].
+        travel: The longest path of any part of the arm: of a link's shapes, the payload's or the tool point [m].
+        travel_link: The link that has it, or "tool" or "payload".
         joint_travel: By joint: the farthest that it gets.
         brake_energy: By joint: what its brake takes [J].
         peak_torque: By joint: of drive, brake and friction together [N·m, or N].
         holding_margin: The least ratio of holding torque to gravity's, in the poses at the signal and at rest;
             None if no brake is loaded.
         clearance: With keep-out zones: the least distance [m].
-        clearance_link: The link that comes so near, or "tool".
+        clearance_link: The link that comes so near, or "tool" or "payload".
         clearance_zone: The zone that it comes near.
+        clearances: By zone: the least distance [m].
     """
 
     _stop: StopCase = field(repr=False)
@@ -77,6 +81,8 @@ class Row:
     slip: float | None = None
     slip_joint: str | None = None
     tool_travel: float | None = None
+    travel: float | None = None
+    travel_link: str | None = None
     joint_travel: Mapping[str, float] | None = None
     brake_energy: Mapping[str, float] | None = None
     peak_torque: Mapping[str, float] | None = None
@@ -84,11 +90,40 @@ class Row:
     clearance: float | None = None
     clearance_link: str | None = None
     clearance_zone: str | None = None
+    clearances: Mapping[str, float] | None = None
+    _nearest: Mapping[Any, tuple[float, str]] = field(default_factory=dict, repr=False)
+    _poses: Array | None = field(default=None, repr=False)
+    _strays: bool = field(default=False, repr=False)
+
+
+# Adds to a row what follows from its poses (N, n), one for each step.
+Measure = Callable[[Row, Array], Row]
 
 
 def stop_of(row: Row) -> StopCase:
     """Return the stop that was run for a row."""
     return row._stop  # noqa: SLF001
+
+
+def nearest_of(row: Row) -> Mapping[Any, tuple[float, str]]:
+    """Return a stop's least distance and the link that has it, by `Target`: a name, and whether it is a safeguard's."""
+    return row._nearest  # noqa: SLF001
+
+
+def nearest_row(rows: Sequence[Row], target: tuple[str, bool]) -> Row:
+    """Return the stop that comes nearest to a target."""
+    return min(rows, key=lambda row: nearest_of(row)[target][0])
+
+
+def poses_of(row: Row) -> Array:
+    """Return some poses (N, n) of a program's stop that counts and has ended, at even times."""
+    assert row._poses is not None  # noqa: SLF001
+    return row._poses  # noqa: SLF001
+
+
+def strays(row: Row) -> bool:
+    """Return whether such a stop leaves the program's path."""
+    return row._strays  # noqa: SLF001
 
 
 def origin(row: Row) -> str:
@@ -101,16 +136,28 @@ def severity(row: Row) -> float:
     return math.inf if row.tool_travel is None else row.tool_travel
 
 
-def run_stops(arm: StudiedArm, stops: Sequence[StopCase], bar: tqdm[Any] | None = None) -> list[Row]:
-    """Return a row for each stop; those of categories 1 and 2 must have their ramps."""
+def farthest_travel(row: Row) -> float:
+    """Return the travel of the part that goes farthest, and infinity for a flagged stop."""
+    return math.inf if row.travel is None else row.travel
+
+
+def run_stops(
+    arm: StudiedArm, stops: Sequence[StopCase], bar: tqdm[Any] | None = None, measure: Measure | None = None
+) -> list[Row]:
+    """Return a row for each stop; those of categories 1 and 2 must have their ramps.
+
+    Without `measure`, a row knows only its tool's travel.
+    """
     rows = {stop: _blank(stop, "overload") for stop in stops if math.isinf(stop.ramp)}
     possible = [stop for stop in stops if stop not in rows]
     poses: dict[StopCase, Array] = {}  # (2, n): at the signal, and at rest
     for start in range(0, len(possible), CHUNK):
         chunk = possible[start : start + CHUNK]
         scenarios = [scenario_of(arm, stop) for stop in chunk]
-        ran = _sweep(arm, chunk, scenarios)
-        rows |= {stop: _row(arm, stop, ran, k) for k, stop in enumerate(chunk)}
+        ran, paths = _sweep(arm, chunk, scenarios)
+        for k, stop in enumerate(chunk):
+            row = _row(arm, stop, ran, k)
+            rows[stop] = measure(row, paths[k]) if measure and row.status == "rest" else row
         ends = zip(chunk, scenarios, ran.position, strict=True)
         poses |= {stop: np.array([each.q, q]) for stop, each, q in ends if rows[stop].status == "rest"}
         if bar is not None:
@@ -119,7 +166,7 @@ def run_stops(arm: StudiedArm, stops: Sequence[StopCase], bar: tqdm[Any] | None 
         bar.update(len(stops) - len(possible))
     groups: dict[object, list[StopCase]] = {}
     for stop in poses:
-        groups.setdefault(stop if stop.changes else (stop.load, stop.failed_brake), []).append(stop)
+        groups.setdefault((repr(stop.changes), stop.load, stop.failed_brake), []).append(stop)
     for alike in groups.values():
         # The pose at rest alone would flatter a brake that lets the arm sink until it hangs.
         first, q = alike[0], np.vstack([poses[stop] for stop in alike])
@@ -132,12 +179,19 @@ def run_stops(arm: StudiedArm, stops: Sequence[StopCase], bar: tqdm[Any] | None 
     return [rows[stop] for stop in stops]
 
 
-def _sweep(arm: StudiedArm, stops: Sequence[StopCase], scenarios: list[Scenario]) -> Stops:
-    """Run the scenarios of these stops. An error names the study and the stop, not its place in the list."""
+def _sweep(
+    arm: StudiedArm, stops: Sequence[StopCase], scenarios: list[Scenario]
+) -> tuple[Stops, list[Array]]:
+    """Return the summaries and the poses of these stops. An error names the study and the stop, not its place."""
+    paths: list[Array] = []
     try:
-        return sweep(scenarios, progress=False)
+        return general.run_stops({k: Job(each, 1, {}) for k, each in enumerate(scenarios)}, paths), paths
     except (InputError, SimulationError) as error:
-        problem = f"stop {stops[error.place].id}: {error.problem}" if isinstance(error, StopError) else error
+        problem = (
+            f"stop {stops[error.place].id}: {error.problem}"
+            if isinstance(error, general.StopError)
+            else error
+        )
         kind = InputError if isinstance(error, InputError) else SimulationError
         raise kind(f"{arm.study.source or 'The study'}: {problem}") from None
 
@@ -161,6 +215,8 @@ def _row(arm: StudiedArm, stop: StopCase, ran: Stops, k: int) -> Row:
         row,
         rest_time=float(ran.stop_time[k]) + settling,
         tool_travel=float(ran.tool_travel[k]),
+        travel=float(ran.tool_travel[k]),
+        travel_link="tool",
         joint_travel=travel,
         brake_energy={name: float(ran.absorbed[name][k]) for name in arm.brakes},
         peak_torque=dict(zip(ran.joints, ran.peak_torque[k].tolist(), strict=True)),

@@ -15,6 +15,7 @@ from ..._model.switches import Brake
 from ..._scenario.scenario import Scenario
 from ..motion.trajectory import Trajectory
 from ..study.arm import StudiedArm
+from ..study.forms import Form
 
 # Knots this far apart [s] follow a program's spline to about a microradian.
 KNOT_SPACING = 0.01
@@ -56,6 +57,7 @@ class StopCase:
     Attributes:
         id: Its name in reports, and for export.
         load: The share of the payload.
+        forms: For a program: the payload's shapes at the trigger.
         failed_brake: The joint whose brake gives no torque.
         joint: For the table: the axis that moves, in `direction` (1 or -1), at its shares of `speed` and
             `extension`.
@@ -63,12 +65,14 @@ class StopCase:
         ramp: In categories 1 and 2, how long the drives take to stop [s]; infinite if they cannot.
         lead: How long they follow the program before that, where it comes to rest sooner [s].
         changes: For a search: the inputs that differ from the study's, by dotted key.
+        varied: For a program: the number of those inputs, or 0.
     """
 
     id: str = ""
     category: int
     motion: Steady | Along
     load: float = 1.0
+    forms: tuple[Form, ...] = ()
     failed_brake: str | None = None
     joint: str | None = None
     speed: float | None = None
@@ -78,6 +82,7 @@ class StopCase:
     ramp: float = 0.0
     lead: float = 0.0
     changes: Mapping[str, object] = field(default_factory=dict)
+    varied: int = 0
 
 
 def lifted(arm: StudiedArm, joints: Collection[str]) -> dict[str, object]:

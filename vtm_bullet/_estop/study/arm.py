@@ -12,10 +12,12 @@ from ..._common.errors import FieldError
 from ..._common.values import Array
 from ..._formats.fields import Json
 from ..._model.model import robot_of
+from ..._model.mounting import Payload
 from ..._model.parts import Joint
 from ..._model.robot import Robot
 from ..._model.switches import Brake, holding_torque
 from ..._scenario.scenario import Scenario, equipped_robot, tool_link
+from .forms import payload_keys
 from .keys import CATEGORIES, StudyKeys, changed, searched_categories
 from .sections import STUDIED_LAWS, THIRDS, Axis, BrakeData
 
@@ -96,18 +98,24 @@ class StudiedArm:
         self.main_axes = self.carriers + self.own_axes[: 4 if len(self.own_axes) > 6 else 3]
         self.table_joints = (study.table and study.table.joints) or self.main_axes
         self.table_loads = (study.table and study.table.loads) or (THIRDS if study.payload else (1.0,))
-        self._loaded = {1.0: self.at_rest}
+        self._loaded, self._changed = {1.0: self.at_rest}, ("", self)
 
     def with_values(self, changes: Mapping[str, object]) -> StudiedArm:
         """Return the arm with other inputs, by dotted key, without the parts that only choose the stops."""
         if not changes:
             return self
+        key, (last_key, last) = repr(changes), self._changed
+        if key == last_key:  # The stops that share their changes come together.
+            return last
         bare: dict[str, object] = {"table": False, "program": None, "search": {}, "limits": {}, "sources": {}}
-        return StudiedArm(changed(self.study, {**bare, **changes, "step": self.at_rest.step}))
+        bare["safeguards"] = {}
+        arm = StudiedArm(changed(self.study, {**bare, **changes, "step": self.at_rest.step}))
+        self._changed = key, arm
+        return arm
 
     def loaded(self, load: float) -> Scenario:
         """Return `at_rest` with this share of the payload."""
-        if load not in self._loaded and (full := self.study.payload):
+        if load not in self._loaded and (full := self.at_rest.payload):
             payload = replace(full, mass=load * full.mass, inertia=load * np.array(full.inertia))
             self._loaded[load] = replace(self.at_rest, payload=payload)
         return self._loaded[load]
@@ -239,11 +247,12 @@ def _at_rest(study: StudyKeys, axes: Mapping[str, StudiedAxis], step: float) -> 
             step=step,
             gravity=study.gravity,
             base=study.base,
-            payload=study.payload,
+            payload=study.payload and Payload(**payload_keys(study.payload)),
             tool=study.tool or (None if study.payload else outermost_link(robot)),
             tool_point=study.tool_point,
             q={name: min(max(0.0, lower), upper) for name, (lower, upper) in ranges.items()},
             rotor_inertia={name: axis.rotor_inertia for name, axis in axes.items()},
+            balancer={name: axis.given.balancer for name, axis in axes.items() if axis.given.balancer},
             limits=limits,
             **laws,
         )

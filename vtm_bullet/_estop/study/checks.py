@@ -14,6 +14,7 @@ from ..._common.errors import FieldError, InputError, choices
 from ..._model.model import robot_of
 from ..._model.start import joint_values, require_within_limits
 from ..motion.idle import busy_spans, busy_time
+from ..motion.moves import trajectory_of_moves
 from ..motion.program_reader import is_read_for, read_trajectory
 from ..motion.trajectory import Trajectory, origin_of
 from ..motion.trajectory_file import TrajectoryFile
@@ -21,8 +22,9 @@ from ..search.space import check_search
 from ..stops.stop import longest_ramp
 from .arm import StudiedArm
 from .inputs import check_sources
-from .keys import StudyKeys
-from .sections import Program, Table
+from .keys import StudyKeys, zones_of
+from .program import Program, load_changes
+from .sections import Table
 
 MAX_TRIGGERS = 5_000
 MAX_STEPS = 200_000
@@ -39,6 +41,7 @@ def check_study(study: StudyKeys) -> None:
         _check_table(arm, study.table)
     if study.program:
         _check_program(arm, study.program)
+    _check_safeguards(study)
     _check_limits(arm)
     check_sources(study)
     if study.search:
@@ -127,8 +130,11 @@ def _check_table(arm: StudiedArm, table: Table) -> None:
 
 def _check_program(arm: StudiedArm, program: Program) -> None:
     trajectory: Trajectory | TrajectoryFile = program.trajectory
-    if isinstance(trajectory, Trajectory) and not is_read_for(trajectory, arm.robot, arm.driven):
-        trajectory = origin_of(trajectory).named
+    if program.moves is not None:
+        trajectory, _ = trajectory_of_moves(arm, program.moves)
+        values.store(arm.study, program=replace(program, trajectory=trajectory))
+    elif isinstance(trajectory, Trajectory) and not is_read_for(trajectory, arm.robot, arm.driven):
+        trajectory = origin_of(trajectory).named or trajectory
     if not isinstance(trajectory, Trajectory):
         try:
             trajectory = read_trajectory(trajectory, arm.robot, arm.driven)
@@ -143,9 +149,28 @@ def _check_program(arm: StudiedArm, program: Program) -> None:
         raise FieldError(("program", "every"), problem)
     if arm.study.payload is None and program.load != 1:
         raise FieldError(("program", "load"), "is a share of the payload, but there is none. Give one.")
+    if arm.study.payload is None and load_changes(program):
+        path = ("program", "moves" if program.moves else "loads")
+        raise FieldError(path, "gives shares of the payload, but there is none. Give one.")
+    for k, change in enumerate(program.loads or ()):
+        if change.at > trajectory.times[-1]:
+            problem = (
+                f"is {change.at:g} s, after the program's end at {trajectory.times[-1]:g} s. Check its unit."
+            )
+            raise FieldError(("program", "loads", k, "at"), problem)
     for name, zone in program.keep_out.items():
         for k, link in enumerate(zone.ignore):
             arm.robot.link_index(link, "program", "keep_out", name, "ignore", k)
+
+
+def _check_safeguards(study: StudyKeys) -> None:
+    for name, guard in study.safeguards.items():
+        if guard.category not in (None, *study.categories):
+            problem = f"is {guard.category}, which is not among the study's categories. Add it there."
+            raise FieldError(("safeguards", name, "category"), problem)
+        if guard.hazard == "program" and not study.program:
+            problem = 'is "program", but the study has none. Give one, or leave hazard out.'
+            raise FieldError(("safeguards", name, "hazard"), problem)
 
 
 def _check_limits(arm: StudiedArm) -> None:
@@ -159,6 +184,11 @@ def _check_limits(arm: StudiedArm) -> None:
     for key, (present, needed) in needs.items():
         if getattr(study.limits, key) is not None and not present:
             raise FieldError(("limits", key), f"has nothing to judge. Give {needed}, or leave it out.")
+    zones = zones_of(study).values()
+    if study.limits.clearance is not None and all(zone.clearance is not None for zone in zones):
+        raise FieldError(
+            ("limits", "clearance"), "has nothing to judge, as every zone has its own. Leave it out."
+        )
     if isinstance(study.limits.brake_energy, Mapping):
         for name in study.limits.brake_energy.keys() - arm.brakes:
             problem = f"is not a joint with a brake. {choices(name, arm.brakes)}"

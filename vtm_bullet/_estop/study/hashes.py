@@ -8,8 +8,9 @@ import json
 from ..._common.files import digest
 from ..._model.meshes import side_files
 from ..._model.model import robot_of
+from ..cell.bodies import all_forms
 from ..motion.trajectory import origin_of
-from .keys import StudyKeys, content
+from .keys import StudyKeys, content, zones_of
 
 
 def hashes(study: StudyKeys) -> dict[str, str]:
@@ -20,11 +21,15 @@ def hashes(study: StudyKeys) -> dict[str, str]:
     if study.program:
         read = origin_of(study.program.trajectory).files
         files |= {f"trajectory {k}".removesuffix(" 1"): file for k, file in enumerate(read, start=1)}
-        links = robot.links if study.program.keep_out else ()
-        meshes = {shape.mesh for link in links for shape in link.collisions if shape.mesh}
-        for k, mesh in enumerate(sorted(meshes), start=1):
-            files[f"mesh {k}"] = mesh
-            files |= {f"mesh {k} buffer {j}": file for j, file in enumerate(side_files(mesh), start=1)}
+    moving = (link for link in robot.links if robot.frame(link.name).body)
+    # Zones and safeguards are drawn with the base.
+    links = robot.links if zones_of(study) or study.safeguards else moving
+    meshes = sorted({shape.mesh for link in links for shape in link.collisions if shape.mesh})
+    meshes += sorted({x.file for x in (*zones_of(study).values(), *all_forms(study)) if x.file} - {*meshes})
+    for k, mesh in enumerate(meshes, start=1):
+        files[f"mesh {k}"] = mesh
+        buffers = side_files(mesh) if mesh.is_file() else ()
+        files |= {f"mesh {k} buffer {j}": file for j, file in enumerate(buffers, start=1)}
     # The robot's files may have been edited since they were read.
     known = dict(robot.digests)
     found = {
@@ -33,7 +38,11 @@ def hashes(study: StudyKeys) -> dict[str, str]:
         if file and (file in known or file.is_file())
     }
     # These count only where they are given, so that a study without them keeps its hash.
-    given = {k: x for k, x in content(study, defaults=True).items() if x or k not in ("strict", "accept")}
+    given = {
+        k: x
+        for k, x in content(study, defaults=True).items()
+        if x or k not in ("strict", "accept", "safeguards")
+    }
     given |= {"xacro_args": dict(robot.xacro_args)} if robot.xacro_args else {}
     values = json.dumps(given, sort_keys=True, default=lambda path: path.name)
     return found | {"values as run": hashlib.sha256(values.encode()).hexdigest()}

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..._common.errors import FieldError, choices
-from ..._formats.fields import Either, Field, JointQuantity, Named, Quantity, Record
+from ..._formats.fields import Either, Field, JointQuantity, ListOf, Named, Quantity, Record
 from ..._formats.units import at_joint
 from .arm import StudiedArm
 from .keys import SCHEMA, StudyKeys, content
@@ -26,8 +26,9 @@ PHYSICAL = (
     "joints",
     "program",
     "separation",
+    "safeguards",
 )
-CHOSEN = ("program.every", "program.failed_brakes")
+CHOSEN = ("program.every", "program.failed_brakes", "program.highest_speed")
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,16 @@ def _values(study: StudyKeys) -> Iterator[tuple[str, Any, str]]:
 
 def _leaves(key: str, value: Any, field: Field | None, *, prismatic: bool) -> Iterator[tuple[str, Any, str]]:
     if field is None or key in CHOSEN or value is False or value == []:
+        return
+    if isinstance(value, list) and isinstance(value[0], dict):
+        listed = field.listed if isinstance(field, Either) else field
+        assert isinstance(listed, ListOf)
+        for k, each in enumerate(value):
+            yield from _leaves(f"{key}.{k}", each, listed.item, prismatic=prismatic)
+        return
+    if key.startswith("program.moves.") and key.endswith(".to"):
+        parts = [f"{name}: {each}" for name, each in value.items()] if isinstance(value, dict) else value
+        yield key, ", ".join(map(str, parts)), ""
         return
     if isinstance(value, dict):
         for name, each in value.items():

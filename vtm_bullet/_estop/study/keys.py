@@ -34,8 +34,11 @@ from ..._model.robot import GRAVITY
 from ..._scenario.model_reference import MODEL, MODEL_KEYS
 from ..doubts.doubt import KINDS
 from ..motion.trajectory import Trajectory, origin_of
+from .forms import ShapedPayload, Zone, payload_keys, studied_payload
+from .program import Program
 from .published import Published
-from .sections import Axis, Limits, Program, Search, Separation, Table, settling
+from .safeguards import Heading, Safeguard
+from .sections import Axis, Limits, Search, Separation, Table, settling
 
 CATEGORIES = (0, 1, 2)
 MARKS = ("measured", "data sheet", "assumed")
@@ -95,7 +98,7 @@ class StudyKeys(Checked):
     )
     payload: Annotated[
         Takes[Payload | None, Payload | Json | None],
-        section("The 100% load, with the tool.", Payload, build=Payload),
+        section("The 100% load, with the tool.", ShapedPayload, check=studied_payload),
     ] = default(None)
     tool: Annotated[
         str | None,
@@ -131,6 +134,10 @@ class StudyKeys(Checked):
         Takes[Separation | None, Separation | Json | None],
         section("Asks for the separation distance.", Separation),
     ] = default(None)
+    safeguards: Annotated[
+        Takes[Mapping[str, Safeguard], Mapping[str, Safeguard | Json]],
+        Named("Light curtains, beams and scanners, by name.", section("", Safeguard)),
+    ] = default(factory=dict)
     limits: Annotated[Takes[Limits, Limits | Json], section("What every stop must meet.", Limits)] = default(
         factory=Limits
     )
@@ -144,6 +151,9 @@ class StudyKeys(Checked):
     published: Annotated[
         Takes[Published | None, Published | Json | None],
         section("What a fit to the maker's table rests on.", Published),
+    ] = default(None)
+    report: Annotated[
+        Takes[Heading | None, Heading | Json | None], section("What the report is headed with.", Heading)
     ] = default(None)
     strict: Annotated[bool, Flag("Whether an inconclusive study counts as not passed.")] = False
     accept: Annotated[
@@ -175,6 +185,17 @@ def searched_categories(study: StudyKeys) -> tuple[int, ...]:
     return tuple((study.search and study.search.categories) or study.categories)
 
 
+def searched_faults(study: StudyKeys) -> str:
+    """Return what a study's search does about failed brakes: "judge", "report" or "skip"."""
+    own = study.search and study.search.failed_brakes
+    return own or (study.program.failed_brakes if study.program else "skip")
+
+
+def zones_of(study: StudyKeys) -> Mapping[str, Zone]:
+    """Return a study's keep-out zones."""
+    return study.program.keep_out if study.program else {}
+
+
 def content(value: object, *, defaults: bool) -> Any:
     """Return nested dataclasses as plain dicts and lists, with or without their default values."""
     if isinstance(value, Trajectory):
@@ -182,7 +203,9 @@ def content(value: object, *, defaults: bool) -> Any:
         return named if len(named) > 1 else value.source
     if is_dataclass(value):
         kind: type = type(value)
-        keys = declared(kind) if defaults else changed_keys(value)
+        keys = [*(declared(kind) if defaults else changed_keys(value))]
+        if isinstance(value, Program) and value.moves:
+            keys.remove("trajectory")  # It is made from the moves.
         value = {key: each for key in keys if key != "model" and (each := getattr(value, key)) is not None}
     if isinstance(value, Mapping):
         return {key: content(each, defaults=defaults) for key, each in value.items()}
@@ -208,6 +231,7 @@ def changed(holder: Any, changes: Mapping[str, Any]) -> Any:
     for head, inner in below.items():
         part = new.get(head, current.get(head))
         part = origin_of(part).named if isinstance(part, Trajectory) else part
+        part = payload_keys(part) if type(part) is Payload and "shape" in inner else part
         if not (part is None or isinstance(part, Mapping) or is_dataclass(part)):
             raise FieldError((head,), "has no keys under it. Give its whole value.")
         try:

@@ -8,13 +8,11 @@ from typing import Annotated
 
 from ..._common import values
 from ..._common.errors import FieldError
-from ..._common.values import Quaternion, Vector
 from ..._formats.checked import Checked, built, declared, section
 from ..._formats.fields import (
     Choice,
     Either,
     Field,
-    FilePath,
     Flag,
     Integer,
     JointQuantity,
@@ -25,9 +23,6 @@ from ..._formats.fields import (
     Quantity,
     Record,
     Text,
-    direction,
-    quaternion,
-    vector,
 )
 from ..._formats.units import (
     ANGLE,
@@ -43,18 +38,17 @@ from ..._formats.units import (
     TORQUE,
     Dimension,
 )
+from ..._model.equipment import joint_settings
 from ..._model.switches import Brake, Curve
 from ..cell.devices import DEVICES
-from ..motion.trajectory import Trajectory
-from ..motion.trajectory_file import TrajectoryFile
+from .amounts import HUGE, Amount, bounded, portion, unread_amount
+from .program import FAILED_BRAKES
 
 STUDIED_LAWS = ("damping", "friction")  # The joint laws that a study can set.
 
 THIRDS = (0.33, 0.66, 1.0)
-HUGE = 1e9  # Far above any real figure in SI, and far below overflow.
 # Each stop keeps a few single-precision figures, so this bounds the memory.
 MAX_SAMPLES = 10_000_000
-ZONE_KEYS = {"plane": ("point", "normal"), "box": ("center", "size"), "sphere": ("center", "radius")}
 PARAMETERS = {
     "uniform": (),
     "normal": ("mean", "deviation"),
@@ -62,20 +56,9 @@ PARAMETERS = {
     "triangular": ("mode",),
 }
 
-# SI, or text with a unit. Which unit is right depends on the input, so text is read later.
-Amount = float | str
-
-
-def _figure(about: str, dimension: Dimension, *, least: float = 0, positive: bool = False) -> Quantity:
-    return Quantity(about, dimension, least=least, most=HUGE, positive=positive)
-
 
 def _at_joint(about: str, dimension: Dimension, *, positive: bool = False) -> JointQuantity:
     return JointQuantity(about, dimension, least=0, most=HUGE, positive=positive)
-
-
-def _share(about: str = "", *, positive: bool = False) -> Quantity:
-    return Quantity(about, FRACTION, least=0, most=1, positive=positive)
 
 
 def _at_motor(key: Field) -> Field:
@@ -92,7 +75,7 @@ def _at_motor(key: Field) -> Field:
 
 
 def _by_category(given: object, *path: str | int) -> float | dict[int, float]:
-    time = _figure("", TIME)
+    time = bounded("", TIME)
     if not isinstance(given, Mapping):
         return time.convert(given, *path)
     for key in given:
@@ -103,8 +86,8 @@ def _by_category(given: object, *path: str | int) -> float | dict[int, float]:
 
 def settling(about: str) -> Either:
     """Return the field for a settling time: one figure, or one for each category."""
-    each = {str(category): _figure(f"In category {category}.", TIME) for category in range(3)}
-    return Either(about, single=_figure("", TIME), mapping=Record("", each), check=_by_category)
+    each = {str(category): bounded(f"In category {category}.", TIME) for category in range(3)}
+    return Either(about, single=bounded("", TIME), mapping=Record("", each), check=_by_category)
 
 
 def _limits(given: object, *path: str | int) -> tuple[float, ...]:
@@ -155,7 +138,7 @@ class Axis(Checked):
             positive=True,
         ),
     ] = None
-    ramp_time: Annotated[float | None, _figure("In place of the study's, when this joint moves.", TIME)] = (
+    ramp_time: Annotated[float | None, bounded("In place of the study's, when this joint moves.", TIME)] = (
         None
     )
     settling_time: Annotated[
@@ -165,12 +148,12 @@ class Axis(Checked):
     brake: Annotated[BrakeData | None, section("The brake, seen at the joint.", BrakeData)] = None
     gear_ratio: Annotated[
         float | None,
-        _figure(
+        bounded(
             "Motor turns for each turn of the joint; rad/m on a prismatic joint.", FRACTION, positive=True
         ),
     ] = None
     motor_inertia: Annotated[
-        float | None, _figure("Rotor, brake disc and gear input, at the motor.", INERTIA)
+        float | None, bounded("Rotor, brake disc and gear input, at the motor.", INERTIA)
     ] = None
     motor_brake: Annotated[BrakeData | None, _at_motor(section("At the motor's shaft.", BrakeData))] = None
     # One key for each of `STUDIED_LAWS`.
@@ -178,6 +161,7 @@ class Axis(Checked):
         float, _at_joint("Coulomb friction; 0 by default, whatever the URDF says.", TORQUE)
     ] = 0.0
     damping: Annotated[float, _at_joint("Viscous friction; likewise 0 by default.", ANGULAR_DAMPING)] = 0.0
+    balancer: Annotated[Curve | None, joint_settings()["balancer"]] = None
     limits: Annotated[
         tuple[float, float] | None,
         ListOf("Lower and upper limit.", JointQuantity("", ANGLE), length=2, check=_limits),
@@ -206,7 +190,7 @@ class Pose(Checked):
 
     joint: Annotated[str | None, Text("The stopping axis that this is for. By default, all.")] = None
     extension: Annotated[
-        float | None, _share("The one that this is for. By default, all.", positive=True)
+        float | None, portion("The one that this is for. By default, all.", positive=True)
     ] = None
     position: Annotated[
         Mapping[str, float] | None,
@@ -231,13 +215,15 @@ class Table(Checked):
         Sequence[str] | None,
         Levels("The axes to stop. By default the first three, or four of seven.", Text("")),
     ] = None
-    speeds: Annotated[Sequence[float], Levels("Shares of each axis's speed.", _share(positive=True))] = THIRDS
-    loads: Annotated[Sequence[float] | None, Levels("Shares of the payload.", _share())] = None
+    speeds: Annotated[Sequence[float], Levels("Shares of each axis's speed.", portion(positive=True))] = (
+        THIRDS
+    )
+    loads: Annotated[Sequence[float] | None, Levels("Shares of the payload.", portion())] = None
     extensions: Annotated[
         Sequence[float] | None,
         Levels(
             "Shares of the tool's greatest distance from the first axis. By default, thirds in reach.",
-            _share(positive=True),
+            portion(positive=True),
         ),
     ] = None
     poses: Annotated[
@@ -261,78 +247,6 @@ def extensions(table: Table) -> Sequence[float]:
     return table.extensions or THIRDS
 
 
-@dataclass(frozen=True, kw_only=True)
-class Zone(Checked):
-    """A keep-out zone, in world axes."""
-
-    type: Annotated[str, Choice("Its shape.", tuple(ZONE_KEYS))]
-    point: Annotated[Vector | None, vector("A point of the plane.", LENGTH)] = None
-    normal: Annotated[Vector | None, direction("From the plane to the side on which the robot may be.")] = (
-        None
-    )
-    center: Annotated[Vector | None, vector("The centre of the box or the sphere.", LENGTH)] = None
-    size: Annotated[Vector | None, vector("The box's three sides.", LENGTH)] = None
-    orientation: Annotated[Quaternion | None, quaternion("The box's, as a quaternion [x, y, z, w].")] = None
-    radius: Annotated[float | None, _figure("The sphere's radius.", LENGTH, positive=True)] = None
-    ignore: Annotated[Sequence[str], ListOf("Links that may enter this zone.", Text(""))] = ()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        needed = ZONE_KEYS[self.type]
-        for name in ("point", "normal", "center", "size", "orientation", "radius"):
-            value = getattr(self, name)
-            if value is None and name in needed:
-                raise FieldError((name,), f"is missing. A {self.type} needs {' and '.join(needed)}.")
-            if value is not None and name not in needed and (name, self.type) != ("orientation", "box"):
-                raise FieldError((name,), f"means nothing for a {self.type}. Give {' and '.join(needed)}.")
-        if self.size and min(self.size) <= 0:
-            raise FieldError(("size",), f"is {list(self.size)}. Give three lengths above 0.")
-
-
-def _trajectory(given: object, *path: str | int) -> Trajectory | TrajectoryFile:
-    """Return the file as it is named. The study's checks read it, since that needs the robot."""
-    if isinstance(given, Mapping | TrajectoryFile):
-        return built(TrajectoryFile, given, *path)
-    if isinstance(given, Trajectory):
-        return given
-    return TrajectoryFile(file=declared(TrajectoryFile)["file"].checked(given, *path))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Program(Checked):
-    """Stops all along a joint trajectory. Its study reads the `trajectory` from the file that is named."""
-
-    trajectory: Annotated[
-        Trajectory,
-        Either(
-            "The program's file: a table, a JointTrajectory in YAML, or a ROS bag.",
-            single=FilePath(""),
-            mapping=section("The file, and how to read it.", TrajectoryFile),
-            check=_trajectory,
-        ),
-    ]
-    every: Annotated[float, _figure("The time between triggers.", TIME, least=1e-3)] = 0.05
-    load: Annotated[float, _share("The share of the payload that is carried.")] = 1.0
-    failed_brakes: Annotated[
-        str, Choice("Stops with each brake failed: judge, only report or skip.", ("judge", "report", "skip"))
-    ] = "judge"
-    keep_out: Annotated[
-        Mapping[str, Zone], Named("Zones that no link may enter, by name.", section("In world axes.", Zone))
-    ] = field(default_factory=dict)
-    tool_radius: Annotated[
-        float, _figure("A sphere about the tool point that stands for tool and payload.", LENGTH)
-    ] = 0.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.tool_radius and not self.keep_out:
-            raise FieldError(("tool_radius",), "is only used against zones. Give keep_out, or leave it out.")
-
-
-def _amount(given: object, *path: str | int) -> Amount:
-    return given if isinstance(given, str) else values.number(given, *path)
-
-
 def _range(given: object, *path: str | int) -> tuple[Amount, ...]:
     if isinstance(given, list | tuple) and len(given) != 2:
         raise FieldError(path, f"has {len(given)} values. Give the lowest and the highest.")
@@ -341,10 +255,10 @@ def _range(given: object, *path: str | int) -> tuple[Amount, ...]:
 
 def _varied(given: object, *path: str | int) -> Spread | Amount:
     given = {"range": given} if isinstance(given, list | tuple) else given
-    return built(Spread, given, *path) if isinstance(given, Mapping | Spread) else _amount(given, *path)
+    return built(Spread, given, *path) if isinstance(given, Mapping | Spread) else unread_amount(given, *path)
 
 
-_RANGE = ListOf("The lowest and the highest value.", Text("", check=_amount), length=2, check=_range)
+_RANGE = ListOf("The lowest and the highest value.", Text("", check=unread_amount), length=2, check=_range)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -353,11 +267,11 @@ class Spread(Checked):
 
     range: Annotated[Sequence[Amount], _RANGE]
     distribution: Annotated[str, Choice("By default, uniform.", tuple(PARAMETERS))] = "uniform"
-    mean: Annotated[Amount | None, Text("Of a normal or lognormal one, before it is cut.", check=_amount)] = (
-        None
-    )
-    deviation: Annotated[Amount | None, Text("Its standard deviation, likewise.", check=_amount)] = None
-    mode: Annotated[Amount | None, Text("The peak of a triangular distribution.", check=_amount)] = None
+    mean: Annotated[
+        Amount | None, Text("Of a normal or lognormal one, before it is cut.", check=unread_amount)
+    ] = None
+    deviation: Annotated[Amount | None, Text("Its standard deviation, likewise.", check=unread_amount)] = None
+    mode: Annotated[Amount | None, Text("The peak of a triangular distribution.", check=unread_amount)] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -407,6 +321,10 @@ class Search(Checked):
         float, Quantity("Of each bound on a quantile or a share.", FRACTION, least=0.5, most=0.999999)
     ] = 0.95
     highest_speed: Annotated[bool, Flag("Seek the highest speed that passes; yes by default.")] = True
+    failed_brakes: Annotated[
+        str | None,
+        Choice("Stops with each brake failed. By default as in the program, or else skip.", FAILED_BRAKES),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -417,19 +335,19 @@ class Search(Checked):
 class Separation(Checked):
     """What the separation distance needs besides the stops [s, m, m/s]."""
 
-    detection_time: Annotated[float, _figure("From a person's entry until the stop signal.", TIME)]
+    detection_time: Annotated[float, bounded("From a person's entry until the stop signal.", TIME)]
     intrusion: Annotated[
-        float, _figure("C: how far a hand reaches into the field before it is detected.", LENGTH)
+        float, bounded("C: how far a hand reaches into the field before it is detected.", LENGTH)
     ]
-    approach_speed: Annotated[float, _figure("The person's speed.", SPEED)] = 1.6
-    person_uncertainty: Annotated[float, _figure("Zd: that of the person's position.", LENGTH)] = 0.0
-    robot_uncertainty: Annotated[float, _figure("Zr: that of the robot's position.", LENGTH)] = 0.0
+    approach_speed: Annotated[float, bounded("The person's speed.", SPEED)] = 1.6
+    person_uncertainty: Annotated[float, bounded("Zd: that of the person's position.", LENGTH)] = 0.0
+    robot_uncertainty: Annotated[float, bounded("Zr: that of the robot's position.", LENGTH)] = 0.0
     device: Annotated[
         str | None, Choice("What detects the person. The intrusion is checked against it.", tuple(DEVICES))
     ] = None
     resolution: Annotated[
         float | None,
-        _figure("A light curtain's: the smallest object that it detects.", LENGTH, positive=True),
+        bounded("A light curtain's: the smallest object that it detects.", LENGTH, positive=True),
     ] = None
 
     def __post_init__(self) -> None:
@@ -446,25 +364,27 @@ class Limits(Checked):
     """What every stop must meet."""
 
     time: Annotated[
-        float | None, _figure("The longest time from the signal until all is at rest.", TIME, positive=True)
+        float | None, bounded("The longest time from the signal until all is at rest.", TIME, positive=True)
     ] = None
-    distance: Annotated[float | None, _figure("The longest path of the tool.", LENGTH, positive=True)] = None
-    clearance: Annotated[float | None, _figure("The least distance from a keep-out zone.", LENGTH)] = None
+    distance: Annotated[
+        float | None, bounded("The longest path of any part of the arm.", LENGTH, positive=True)
+    ] = None
+    clearance: Annotated[float | None, bounded("The least distance from a keep-out zone.", LENGTH)] = None
     brake_energy: Annotated[
         float | Mapping[str, float] | None,
         Either(
             "The most energy in one stop: for every brake, or by joint name.",
-            single=_figure("", ENERGY, positive=True),
+            single=bounded("", ENERGY, positive=True),
             mapping=Named("", Quantity("", ENERGY, positive=True)),
         ),
     ] = None
     holding_margin: Annotated[
         float | None,
-        _figure(
+        bounded(
             "The least ratio of holding torque to gravity's, at the signal and at rest.", FRACTION, least=1
         ),
     ] = None
     separation: Annotated[
         float | None,
-        _figure("The greatest separation distance that the cell has room for.", LENGTH, positive=True),
+        bounded("The greatest separation distance that the cell has room for.", LENGTH, positive=True),
     ] = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -100,10 +101,17 @@ dataclass(frozen=True, eq=False)(Study)
 def study_text(study: Study, file: Path) -> str:
     """Return the study as it is saved in `file`, from whose folder its paths lead."""
     given = content(study, defaults=False) | {"version": 1, **model_keys(study.model, file)}
-    if study.program:
-        named, source = given["program"]["trajectory"], seen_from(file, study.program.trajectory.source)
-        given["program"]["trajectory"] = named | {"file": source} if isinstance(named, dict) else source
+    given = _seen_from(file, given)
     if given.get("table") == {}:
         del given["table"]
     ordered = {key: given[key] for key in SCHEMA.fields if key in given}
     return yaml.safe_dump(ordered, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+def _seen_from(file: Path, given: Any) -> Any:
+    """Return plain data with each path in it as `file` names it."""
+    if isinstance(given, dict):
+        return {key: _seen_from(file, each) for key, each in given.items()}
+    if isinstance(given, list):
+        return [_seen_from(file, each) for each in given]
+    return seen_from(file, given) if isinstance(given, Path) else given

@@ -34,8 +34,11 @@ class FailedStop(StopError, SimulationError):
     """Its motion cannot be followed."""
 
 
-def run_stops(jobs: Mapping[int, Job]) -> Stops:
-    """Return the summaries of jobs of one stop each. Their keys name them in an error."""
+def run_stops(jobs: Mapping[int, Job], paths: list[Array] | None = None) -> Stops:
+    """Return the summaries of jobs of one stop each. Their keys name them in an error.
+
+    `paths` gets each one's poses (N, n), one for each step.
+    """
     from ..run import simulate  # Imports numba, which the fast path does without.
 
     stops = blank_stops(next(iter(jobs.values())).scenario, len(jobs), np.float64)
@@ -45,6 +48,8 @@ def run_stops(jobs: Mapping[int, Job]) -> Stops:
             result = simulate(scenario, engine="standalone", until_rest=True)
         except (InputError, SimulationError) as error:
             raise (RefusedStop if isinstance(error, InputError) else FailedStop)(number, str(error)) from None
+        if paths is not None:
+            paths.append(result.position)
         if any(event.kind == "limit" for event in result.events):
             set_apart(stops, k, "limit")
         elif result.rest_time is None:

@@ -61,6 +61,7 @@ def with_rows(study: Study, paper: Paper) -> Study:
         "program": None,
         "search": None,
         "separation": None,
+        "safeguards": {},
         "limits": {},
     }
     return _within_reach(study.with_values(bare | changes), stated=table.extensions or ())

@@ -1,0 +1,173 @@
+"""Lists of moves, changing loads, a balancer, and a program's speed, against closed forms."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from cell.booms import (
+    ACCELERATION,
+    CORNER,
+    DECELERATION,
+    DELAY,
+    INERTIA,
+    LENGTH,
+    REACTION,
+    SPEED,
+    SWING,
+    SWING_TIME,
+    TORQUE,
+    boom,
+    braked,
+    curtain,
+    farthest_y,
+    run,
+)
+from estop.cases import write_trajectory
+from scipy.optimize import brentq
+
+import vtm_bullet as vtm
+from vtm_bullet._estop.report.summary import summary
+
+LOAD = {"link": "boom", "mass": 10.0, "center": (LENGTH, 0, 0)}
+BALL = {"type": "sphere", "center": (LENGTH, 0, 0), "radius": 0.3}
+
+
+def steady(folder):
+    """A file in which the boom turns at its full speed from the first row to the last."""
+    times = np.linspace(0, 1, 21)
+    return write_trajectory(folder / "steady.csv", times, {"slew": SPEED * times - 1})
+
+
+def test_all_joints_share_one_trapezoid():
+    start = {"to": [0, 0, 0, 0, 0, 0], "acceleration": "200 deg/s^2", "speed": "50%"}
+    moves = [
+        start,
+        {"to": {"joint1": "90 deg", "joint2": "-30 deg"}, "wait": 0.5},
+        {"to": {"joint3": "2 deg"}},
+    ]
+    path = vtm.Study.load("arm_stopping_table").with_values({"program": {"moves": moves}}).program.trajectory
+    first = 90 / 75 + 75 / 200
+    assert path.times[-1] == pytest.approx(first + 0.5 + 2 * math.sqrt(2 / 200), rel=1e-6)
+    q, v, a = np.degrees(path.at(np.array([0.2, first / 2, first + 0.25, first + 0.6])))
+    assert q[:, :3] == pytest.approx(
+        np.array([[4, -4 / 3, 0], [45, -15, 0], [90, -30, 0], [90, -30, 1]]), abs=1e-4
+    )
+    assert v[:, :3] == pytest.approx(
+        np.array([[40, -40 / 3, 0], [75, -25, 0], [0, 0, 0], [0, 0, 20]]), abs=1e-3
+    )
+    assert a[:3, 0] == pytest.approx([200, 0, 0], abs=1e-6)
+
+
+def test_a_share_of_the_speed_slows_the_moves_and_not_the_waits(tmp_path):
+    moves = [SWING[0] | {"wait": 0.4}, SWING[1]]
+    found = run(boom(tmp_path, program={"moves": moves, "speed": 0.4}, categories=[0]))
+    assert found.cycle_time == pytest.approx(0.4 + SWING_TIME / 0.4)
+    assert found.worst.joint_travel["slew"] == pytest.approx(braked(0.4 * SPEED)[0], rel=1e-6)
+
+
+def test_a_file_and_its_loads_are_slowed_alike(tmp_path):
+    program = {"trajectory": steady(tmp_path), "speed": 0.5, "load": 0.0, "loads": [{"at": 0.4, "load": 1.0}]}
+    found = run(boom(tmp_path, program=program, payload=LOAD, categories=[0]))
+    assert found.cycle_time == pytest.approx(2.0)
+    assert {0.79999, 0.8} <= {row.trigger for row in found.program}
+    for row in found.program:
+        load = float(row.trigger >= 0.8)
+        time = braked(SPEED / 2, inertia=INERTIA + load * 10 * LENGTH**2)[1]
+        assert (row.load, row.rest_time) == (load, pytest.approx(time, rel=1e-6))
+
+
+def test_a_load_has_its_shape_only_while_it_is_carried(tmp_path):
+    """The boom takes the ball at -1 rad and puts it down at 0, before it goes on to the wall."""
+    speck = BALL | {"radius": 0.01}
+    moves = [SWING[0], {"to": [0.0], "load": 0.1, "shape": speck}, {"to": [0.5]}]
+    walls = {
+        "left": {"type": "plane", "point": (0, 1, 0), "normal": (0, -1, 0)},
+        "right": {"type": "plane", "point": (0, -2, 0), "normal": (0, 1, 0)},
+    }
+    study = boom(tmp_path, program={"moves": moves, "keep_out": walls}, payload=LOAD | {"shape": BALL})
+    left, right = run(study).zones.values()
+    assert (left.clearance, left.link) == (pytest.approx(1 - farthest_y(0.5), abs=1e-5), "boom")
+    assert (right.clearance, right.link) == (pytest.approx(1.7 - LENGTH * math.sin(1), abs=1e-5), "payload")
+
+
+def test_the_highest_speed_for_a_curtain(tmp_path):
+    guards = {"door": curtain(2.1, hazard="program")}
+    study = boom(tmp_path, program={"highest_speed": True}, safeguards=guards)
+    found = run(study)
+    exact = ((2.1 - CORNER - 0.128) / 1.6 - 0.015 - REACTION) * DECELERATION / SPEED
+    limit = found.speed_limit
+    assert (found.verdict, limit.highest_speed) == ("fail", math.floor(100 * exact) / 100)
+    assert limit.cycle_time == pytest.approx(SWING_TIME / limit.highest_speed)
+    assert limit.limited_by == ("safeguard.door",) and 0.45 < limit.trigger < 1.0
+    assert summary(found)["program"]["highest_speed"] == limit.highest_speed
+    for speed, passed in ((limit.highest_speed, True), (limit.highest_speed + 0.01, False)):
+        again = run(study.with_values({"program.speed": speed}))
+        assert (again.passed, again.speed_limit.highest_speed) == (passed, limit.highest_speed)
+
+
+def test_the_highest_speed_for_a_limit_on_travel(tmp_path):
+    program = {"trajectory": steady(tmp_path), "highest_speed": True}
+    limit = run(boom(tmp_path, program=program, categories=[0], limits={"distance": 0.12})).speed_limit
+    exact = brentq(lambda share: CORNER * braked(share * SPEED)[0] - 0.12, 0, 1)
+    assert (limit.highest_speed, limit.limited_by, limit.link) == (
+        math.floor(100 * exact) / 100,
+        ("distance",),
+        "boom",
+    )
+
+
+def test_the_highest_speed_for_a_zone_that_only_a_stop_reaches(tmp_path):
+    """The boom passes its program's end farthest when it loses power just as that begins to slow."""
+    wall = {"type": "plane", "point": (0, farthest_y(0.6), 0), "normal": (0, -1, 0)}
+    program = {"highest_speed": True, "keep_out": {"wall": wall}}
+    axis = {"brake": {"torque": 60.0, "delay": DELAY}}
+    limit = run(boom(tmp_path, program=program, axis=axis, categories=[0])).speed_limit
+    last = 0.5 - SPEED**2 / ACCELERATION / 2
+    exact = brentq(lambda s: last + braked(s * SPEED, 60.0)[0] - s * SPEED * REACTION - 0.6, 0.1, 1)
+    assert (limit.highest_speed, limit.zone, limit.link) == (math.floor(100 * exact) / 100, "wall", "boom")
+
+
+@pytest.mark.parametrize(("x", "expected"), [(9.0, 1.0), (LENGTH + 0.05, None)])
+def test_full_speed_and_none(tmp_path, x, expected):
+    found = run(
+        boom(tmp_path, program={"highest_speed": True}, safeguards={"door": curtain(x, hazard="program")})
+    )
+    assert found.speed_limit.highest_speed == expected
+    assert json.loads(json.dumps(summary(found)))["program"]["highest_speed"] == expected
+
+
+@pytest.mark.parametrize("balancer", [None, [(-1.0, -300.0), (0.1, -250.0), (1.0, 100.0)]])
+def test_a_balanced_stop_keeps_the_energy_balance(tmp_path, balancer):
+    """The boom's axis lies level, and it falls from the level pose into a brake without delay."""
+    table = {"speeds": [1.0], "extensions": [1.0], "poses": [{"position": {}, "direction": "positive"}]}
+    axis = {"brake": {"torque": 2 * TORQUE}, "balancer": balancer}
+    settings = {
+        "base": {"rpy": (-math.pi / 2, 0, 0)},
+        "reaction_time": 0.0,
+        "categories": [0],
+        "table": table,
+    }
+    (row,) = run(boom(tmp_path, axis=axis, **settings)).stops
+
+    def energy(q):
+        way = np.linspace(0, q, 20_001)
+        lifted = np.trapezoid(np.interp(way, *np.transpose(balancer)), way) if balancer else 0.0
+        return INERTIA * 2**2 / 2 + 40 * 9.81 * 0.75 * math.sin(q) + lifted - 2 * TORQUE * q
+
+    assert row.angle == pytest.approx(brentq(energy, 0.01, 1), rel=1e-6)
+
+
+def test_a_balancer_relieves_the_drive_and_the_brake(tmp_path):
+    weight = 40 * 9.81 * 0.75
+    axis = {"drive_torque": 200.0, "brake": {"torque": 100.0}}
+    settings = {"base": {"rpy": (-math.pi / 2, 0, 0)}, "limits": {"holding_margin": 1.5}}
+    assert run(boom(tmp_path, axis=axis, **settings)).stops[0].status == "overload"
+    curve = [(q, -weight * math.cos(q)) for q in np.linspace(-1, 1, 41)]
+    assert run(boom(tmp_path, axis=axis | {"balancer": curve}, **settings)).verdict == "pass"
+
+
+def test_degrees_written_as_bare_numbers_are_doubted(tmp_path):
+    moves = [SWING[0] | {"acceleration": 300}, SWING[1]]
+    found = run(boom(tmp_path, program={"moves": moves, "every": 2}, axis={"balancer": [(-90, 1), (90, -1)]}))
+    assert {each.key for each in found.doubts} == {"program.moves", "joints.slew.balancer"}
