@@ -6,6 +6,8 @@ channels:
   - nodefaults
 dependencies:
   - python=3.13
+  - contourpy>=1.2
+  - ezdxf>=1.3
   - jinja2>=3.1
   - llvmlite>=0.45
   - loky>=3.4
@@ -14,11 +16,14 @@ dependencies:
   - numpy>=2.0
   - pillow>=10.1
   - platformdirs>=4
+  - plotly>=6
   - pybullet>=3.25  # How conda-forge spells 3.2.5.
   - pycollada>=0.8
   - pyserial>=3.5
   - pyyaml>=6
+  - scikit-image>=0.24
   - scipy>=1.15
+  - shapely>=2.1
   - tqdm>=4.66
   - trimesh>=5.0
   # The extras "analysis" and "cluster".

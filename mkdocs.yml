@@ -11,6 +11,7 @@ nav:
   - Guides:
       - Brakes in PyBullet: docs/sandbox-guide.md
       - A stopping report: docs/estop-guide.md
+      - A cell: docs/cell-guide.md
       - From the mock to a board: docs/bench-guide.md
   - Simulation:
       - The plugin: docs/plugin.md
@@ -24,6 +25,7 @@ nav:
       - Müller's experiments: docs/experiments.md
   - Emergency stops:
       - Studies: docs/estop.md
+      - The cell: docs/cell.md
       - Verdicts and doubts: docs/verdicts.md
       - The maker's table: docs/published.md
       - Motion files: docs/motion-files.md

@@ -1,7 +1,13 @@
+import gc
 import os
 
 import pybullet as p
 import pytest
+
+# A worker holds every library and thousands of tests, and would search them for cycles again and again.
+# The tests on the wall clock run without workers, and so with the collector as users have it.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -48,7 +48,9 @@ def test_a_concave_link_keeps_its_notch_in_the_plan_and_in_the_solid(tmp_path):
     parts = (0, -0.05, -0.05, 0.6, 0.05, 0.05), (0.5, 0.05, -0.05, 0.6, 0.5, 0.05)
     boxes(tmp_path / "hook.stl", *parts)
     urdf = BOOM.replace(BEAM, '<geometry><mesh filename="hook.stl"/></geometry>')
-    found = run(boom(tmp_path, urdf=urdf, program={"moves": SHORT}, tool_point=(0.55, 0, 0)))
+    pin = {"pin": {"type": "sphere", "center": (0.3, 0.2, 1), "radius": 0.01}}
+    found = run(boom(tmp_path, urdf=urdf, program={"moves": SHORT, "keep_out": pin}, tool_point=(0.55, 0, 0)))
+    assert 0 < 0.2 * math.cos(0.2) - 0.3 * math.sin(0.2) - 0.06 - found.zones["pin"].clearance < 1e-4
     true = swept(shapely.union_all([shapely.box(*x[:2], *x[3:5]) for x in parts]), 0.0, 0.2)
     (outline,) = map(shapely.Polygon, layer(vtm.export_envelope(found, tmp_path / "plan.dxf"), "envelope"))
     assert outline.contains(true) and true.buffer(0.01).contains(outline)

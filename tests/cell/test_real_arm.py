@@ -30,7 +30,7 @@ MOVES = [
     {"to": [0, -1.2, 1.3, -1.6, -1.5, 0], "acceleration": "400 deg/s^2"},
     {"to": [0.5, -1.0, 1.0, -1.2, -1.2, 0.6]},
 ]
-# A window that the forearm passes through, and a ball in the crook of the upper arm: both within convex hulls.
+# A window that the forearm passes through, so that it lies within the window's convex hull.
 WINDOW = trimesh.creation.annulus(0.42, 0.5, 0.1, sections=40)
 PLACE, TURN = (0.55, 0.25, 0.62), (0.0, math.pi / 2, 0.35)
 ZONES = {

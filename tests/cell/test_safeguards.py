@@ -42,7 +42,11 @@ MANUALS = {
 def required(folder, device, response, stopping):
     """Return a device's distance from a boom whose driven stop takes this long."""
     guard = {"edge": [(5, -1), (5, 1)], "response": response} | device
-    settings = {"ramp_time": stopping - REACTION, "axis": {"deceleration": 999.0, "drive_torque": 1e4}, "categories": [2]}
+    settings = {
+        "ramp_time": stopping - REACTION,
+        "axis": {"deceleration": 999.0, "drive_torque": 1e4},
+        "categories": [2],
+    }
     return run(boom(folder, safeguards={"guard": guard}, **settings)).safeguards["guard"]
 
 
