@@ -78,9 +78,9 @@ def clearance(folder, zone, **settings):
 
 
 def test_a_boom_in_the_throat_of_a_press(tmp_path):
-    jaws = (1, -1, 0, 2, 1, 0.88), (1, -1, 1.2, 2, 1, 2), (1.8, -1, 0.88, 2, 1, 1.2)
+    jaws = (1, -1, 0, 2, 1, 0.875), (1, -1, 1.2, 2, 1, 2), (1.8, -1, 0.875, 2, 1, 1.2)
     found = clearance(tmp_path, {"type": "mesh", "file": boxes(tmp_path / "press.stl", *jaws)})
-    assert 0.07 - 1e-4 < found.clearance <= 0.07
+    assert found.clearance == pytest.approx(0.075, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from estop.test_command import Page
 from matplotlib.figure import Figure
 from PIL import Image
 from selenium import webdriver
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import vtm_bullet as vtm
@@ -32,7 +33,7 @@ def written(tmp_path_factory):
     study = boom(
         folder,
         urdf=BOOM.replace("<collision>", drawn),
-        program={"moves": SHORT, "keep_out": zones},
+        program={"keep_out": zones},
         safeguards={NAME: curtain(1.7, hazard="program"), "far": curtain(-4.0)},
         report={"customer": NAME, "serial_number": 42, "revision": "B"},
     )
@@ -47,7 +48,7 @@ def test_the_report_opens_with_the_plan_and_names_no_folder(written):
     assert (
         f"Customer: {NAME}" in page.text and "Serial number: 42" in page.text and "Revision: B" in page.text
     )
-    assert page.text.index("Floor plan") < page.text.index("Checks") and "ISO 13855:2024" in page.text
+    assert page.text.index("Floor plan") < page.text.index("Checks") and "13855:2024" in page.text
     assert all(each in page.pictures[0] for each in (f"{NAME} ✗", f"zone {NAME}", "far", "envelope", "reach"))
     assert page.tags["script"] == 0
     assert any(str(folder) in note for note in found.notes) and "gone.stl" in page.text
@@ -97,7 +98,7 @@ def test_the_cell_turns_zooms_and_slides_with_no_network(written, browser, tmp_p
         before = picture()
         act()
         WebDriverWait(browser, 20, 0.1).until(
-            lambda _: (np.abs(picture() - before).max(axis=2) > 30).mean() > 2e-4
+            lambda _: (np.abs(picture() - before).max(axis=2) > 30).mean() > 1e-3
         )
 
     legend = [
@@ -112,9 +113,11 @@ def test_the_cell_turns_zooms_and_slides_with_no_network(written, browser, tmp_p
     stops.select_by_visible_text("The whole program")
     changes(lambda: browser.find_element("id", "slider").send_keys(webdriver.Keys.END))
     assert browser.find_element("id", "time").text == f"{1000 * written[1].cycle_time:.0f} ms"
-    changes(webdriver.ActionChains(browser).drag_and_drop_by_offset(view, 120, 20).perform)
-    origin = webdriver.common.actions.wheel_input.ScrollOrigin.from_element(view)
-    changes(webdriver.ActionChains(browser).scroll_from_origin(origin, 0, -400).perform)
+    below_the_legend = view, 0, view.size["height"] // 3
+    turning = webdriver.ActionChains(browser).move_to_element_with_offset(*below_the_legend)
+    changes(turning.click_and_hold().move_by_offset(120, 20).release().perform)
+    origin = ScrollOrigin.from_element(*below_the_legend)
+    changes(webdriver.ActionChains(browser).scroll_from_origin(origin, 0, -300).perform)
     assert [each for each in browser.get_log("browser") if each["level"] == "SEVERE"] == []
     events = (json.loads(each["message"])["message"] for each in browser.get_log("performance"))
     asked = [

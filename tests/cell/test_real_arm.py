@@ -112,7 +112,7 @@ def check_clearances(found, oracle):
             expected = min(oracle.distance(q, zone, place) for q in poses(found, row))
             assert expected > 0, name
             errors.append(row.clearances[name] - expected)
-    assert min(errors) > -2e-4 and max(errors) < 1e-6
+    assert min(errors) > -1e-6 and max(errors) < 1e-6
     return errors
 
 

@@ -221,7 +221,7 @@ def test_the_reference_pages_examples(tmp_path, monkeypatch):
     examples = ROOT / "vtm_bullet/examples"
     shutil.copy(examples / "arm_program.csv", "program.csv")
     Path("study.yaml").write_text((examples / "arm_stopping_table.study.yaml").read_text() + blocks["yaml"])
-    assert list(vtm.Study.load("study.yaml").program.keep_out) == ["fence", "press", "lamp"]
+    assert vtm.Study.load("study.yaml").program.trajectory.source.name == "program.csv"
 
 
 def test_an_export_left_from_another_run_is_pointed_out(tmp_path, capfd):

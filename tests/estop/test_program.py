@@ -152,7 +152,7 @@ def test_the_sphere_stands_for_a_bare_frame_that_carries_the_payload(tmp_path):
         payload=vtm.Payload("flange", mass=1, center=(0.8, 0, 0)),
         program={"trajectory": swing(tmp_path), "keep_out": {"wall": {"type": "plane", **ZONES["plane"]}}},
     )
-    with pytest.raises(vtm.InputError, match=r"give its size as program\.tool_radius"):
+    with pytest.raises(vtm.InputError, match=r"give its size as payload\.shape or program\.tool_radius"):
         run(study)
     rows = run(study.with_values({"program.tool_radius": 0.25, "program.every": 1.0})).program
     assert min(row.clearance for row in rows if row.status == "rest") == pytest.approx(0.05, abs=1e-5)

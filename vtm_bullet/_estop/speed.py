@@ -11,7 +11,7 @@ import numpy as np
 from .._common.progress import progress_bar
 from .checks import rules
 from .judging import Judgement, counted, judgement
-from .motion.cycle import Cycle
+from .motion.cycle import ProgramCycle
 from .stops.program import Case, ProgramStops, case_of
 from .stops.rows import Row, nearest_of
 
@@ -58,7 +58,7 @@ class _Trial:
         rows = [self._rows[each] for each in ids if each in self._rows]
         return {(case_of(row), self.cycle.as_written(row.trigger or 0.0)) for row in rows}
 
-    def limit(self, highest: Cycle | None) -> SpeedLimit:
+    def limit(self, highest: ProgramCycle | None) -> SpeedLimit:
         """Return the result, where this is the lowest speed that fails."""
         first = self.failed[0]
         kind, row = first.name.partition(".")[0], self._rows.get(first.stop or "")

@@ -21,8 +21,6 @@ from .solids import Solid, form_solid, wall_solids
 # A step that may hide a distance this far [m] under the least one found is cut into so many pieces.
 TOLERANCE = 1e-6
 PIECES = 8
-# A mesh's parts are slower to search, so steps may hide this much more [m], which is taken off the distance.
-LOOSE = 5e-5
 # Of more steps than this, the bound is taken instead: it is safe, and then nearly the same all along.
 MAX_CUT = 2000
 # Poses that are placed at once.
@@ -124,11 +122,10 @@ class KeepOut:
             motion = R, position, np.append(0.0, travel.cumsum()), travel * (steps @ turning) / 4
             for target, fixed, normal in self._facing(carried, targets):
                 radii = solid.radius + fixed.radius
-                less = radii + LOOSE * bool((solid.surface or fixed.surface) and not normal.any())
                 pair = (*solid[:2], solid.tree), (*fixed[:2], fixed.tree)
-                gap, k, under = along(*pair, normal, *motion, best[target].distance + less)
+                gap, k, under = along(*pair, normal, *motion, best[target].distance + radii)
                 if k >= 0:
-                    best[target] = Clearance(gap - less, carried.name, int(index[k]))
+                    best[target] = Clearance(gap - radii, carried.name, int(index[k]))
                 bounds[target].append(under - radii)
                 names[target].append(carried.name)
         return {target: (np.array(bounds[target]), names[target]) for target in targets}

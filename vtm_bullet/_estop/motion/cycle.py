@@ -27,7 +27,7 @@ class Phase(NamedTuple):
     forms: tuple[Form, ...]
 
 
-class Cycle:
+class ProgramCycle:
     """One run of a program. Times count from its start, by the clock on the wall.
 
     Attributes:

@@ -20,7 +20,7 @@ from ..cell.solids import Solid, solid_of
 from ..stops.between import BETWEEN, KEPT_APART, sheet_of
 from ..stops.program import ProgramStops, by_case
 from ..stops.rows import Row, stop_of, strays
-from ..study.forms import Form, payload_forms
+from ..study.forms import Form, Zone, payload_forms
 from ..study.keys import zones_of
 from ..validation import Validation, evidence_of
 
@@ -115,24 +115,20 @@ class Layout:
         }
         return {name: targets[name] for name, zone in zones_of(self.study).items() if not zone.normal}
 
-    def plane(self, name: str, view: list[int], frame: shapely.Geometry) -> shapely.Geometry | None:
-        """Return the part of `frame` behind a plane, or None if it is seen face on.
+    def _plane_line(self, zone: Zone, view: list[int]) -> tuple[Array, Array] | None:
+        """Return a plane's point nearest to the envelope, and its normal; or None if it is seen face on.
 
         A slanted one is cut at the envelope's end that is nearer to it.
         """
-        zone, (depth,) = zones_of(self.study)[name], {0, 1, 2} - {*view}
-        normal, point = np.array(zone.normal), np.array(zone.point)
+        normal, point, (depth,) = np.array(zone.normal), np.array(zone.point), {0, 1, 2} - {*view}
         # In one of the two views, at least half of the normal shows.
         if (shown := float(np.linalg.norm(normal[view]))) < 0.5:
             return None
         assert self.envelope is not None
-        cut = self.envelope.bounds[int(normal[depth] < 0), depth]
-        out, middle = normal[view] / shown, np.array(frame.centroid.coords[0])
-        foot = middle - out * (out @ (middle - point[view]) + normal[depth] * (cut - point[depth]) / shown)
-        size = frame.length + np.linalg.norm(foot - middle)
-        along = size * np.array([-out[1], out[0]])
-        corners = [foot + along, foot - along, foot - along - size * out, foot + along - size * out]
-        return shapely.Polygon(corners) & frame
+        middle = self.envelope.bounds.mean(axis=0)
+        middle[depth] = self.envelope.bounds[int(normal[depth] < 0), depth]
+        out = normal[view] / shown
+        return middle[view] - out * (normal @ (middle - point)) / shown, out
 
     def footprints(self, view: list[int]) -> tuple[dict[str, shapely.Geometry], shapely.Geometry]:
         """Return each zone that can be seen on these two world axes, and a box about the whole cell."""
@@ -141,20 +137,17 @@ class Layout:
         if view == [0, 1]:
             points += [np.array(guard.edge) for guard in self.study.safeguards.values()]
             points += [shapely.get_coordinates(each) for each in (*self.contours.values(), self.reach)]
-        planes = {name: zone for name, zone in zones_of(self.study).items() if zone.normal}
-        if self.envelope:
-            points.append(self.envelope.bounds[:, view])
-            middle = self.envelope.bounds.mean(axis=0)
-            for zone in (
-                zone for zone in planes.values() if np.linalg.norm(np.take(zone.normal or (), view)) >= 0.5
-            ):
-                normal = np.array(zone.normal)
-                points.append((middle - normal * (normal @ (middle - np.array(zone.point))))[None, view])
+        planes = {
+            name: self._plane_line(zone, view) for name, zone in zones_of(self.study).items() if zone.normal
+        }
+        points += [line[0][None] for line in planes.values() if line]
+        points += [self.envelope.bounds[:, view]] if self.envelope else []
         every = np.vstack(points)
         room = 0.06 * np.ptp(every, axis=0).max()
         frame = shapely.box(*every.min(axis=0) - room, *every.max(axis=0) + room)
-        behind = {name: self.plane(name, view, frame) for name in planes}
-        return found | {name: each for name, each in behind.items() if each}, frame
+        return found | {
+            name: behind(*line, frame.length) & frame for name, line in planes.items() if line
+        }, frame
 
     @cached_property
     def _rows(self) -> list[Row]:
@@ -165,6 +158,14 @@ class Layout:
         return [
             row for case, rows in by_case(self.along.rows).items() if self.along.counts(case) for row in rows
         ]
+
+
+def behind(point: Array, normal: Array, size: float) -> shapely.Polygon:
+    """Return a rectangle of this size behind the line with this unit normal through a point."""
+    along = size * np.array([-normal[1], normal[0]])
+    return shapely.Polygon(
+        [point + along, point - along, point - along - size * normal, point + along - size * normal]
+    )
 
 
 def shadow(solid: Solid, view: list[int]) -> shapely.Geometry:
@@ -188,13 +189,18 @@ def _sheets(along: ProgramStops, rows: list[Row]) -> dict[tuple[Form, ...], list
     ends = dict.fromkeys(cycle.phases, 0.0)
     for alike in (each for of_case in by_case(rows).values() for each in along.by_phase(of_case)):
         phase = cycle.phase_at(alike[0].trigger or 0.0)
-        for ended in (
-            [*group] for status, group in groupby(alike, lambda row: row.status) if status == "rest"
-        ):
-            if any(map(strays, ended)):
-                sheets[phase.forms].append(sheet_of(ended))
-            else:
-                ends[phase] = max(ends[phase], *(_farthest_time(along, row) for row in ended))
+        ended = [row for row in alike if row.status == "rest"]
+        on_path = (_farthest_time(along, row) for row in ended if not strays(row))
+        ends[phase] = max([ends[phase], *on_path])
+        # Each stop that leaves the path is joined to its neighbours, if they have an end.
+        joined = {
+            each
+            for k, row in enumerate(alike)
+            if strays(row)
+            for each in alike[max(k - 1, 0) : k + 2]
+            if each.status == "rest"
+        }
+        sheets[phase.forms] += [sheet_of([*run]) for kept, run in groupby(alike, joined.__contains__) if kept]
     for phase, end in ends.items():
         sheets[phase.forms].append(arm.coupled(cycle.trajectory.at(cycle.path(phase, end))[0])[None])
     return sheets

@@ -19,7 +19,7 @@ from ..study.keys import zones_of
 from ..study.safeguards import is_level
 from ..validation import Validation, evidence_of
 from . import words
-from .layout import Layout
+from .layout import Layout, behind
 from .plan import FAILED, GUARDS, rings
 
 POSES, PROGRAM_POSES = 60, 400
@@ -161,10 +161,7 @@ def _cut(point: Array, normal: Array, low: Array, high: Array) -> Array:
             slope, room = side * across[:, axis], side * (end - point[axis])
             if (steepness := np.linalg.norm(slope)) > 1e-6:
                 out = slope / steepness
-                foot, along = out * min(room / steepness, 2 * size), 4 * size * np.array([-out[1], out[0]])
-                sheet &= shapely.Polygon(
-                    [foot + along, foot - along, foot - along - 8 * size * out, foot + along - 8 * size * out]
-                )
+                sheet &= behind(out * min(room / steepness, 2 * size), out, 8 * size)
     return np.asarray(point + shapely.get_coordinates(sheet)[:-1] @ across)
 
 

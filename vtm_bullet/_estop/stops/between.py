@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..._common.values import Array
 from ..cell.bodies import carried_solids
 from ..cell.frames import body_frames, box_about, by_body, in_world
 from ..study.arm import StudiedArm
-from .rows import Row, poses_of, stop_of
+from .rows import Row, poses_of, stop_of, strays
 from .stop import ramp_state
 
 # A stop between two others may lie this far [m] from where theirs put it.
@@ -28,8 +29,8 @@ def with_poses(arm: StudiedArm, row: Row, poses: Array) -> Row:
     """Return a row that keeps some of its poses (N, n), and knows whether they leave the program's path."""
     stop, stride = stop_of(row), max(1, int(KEPT_APART / arm.study.step + 1e-9))
     planned = ramp_state(arm.with_values(stop.changes), stop.motion, stop.ramp, np.ones(1), stop.lead)[0]
-    strays = not stop.category or bool(np.abs(poses[-1] - planned).max() > ON_PATH)
-    return replace(row, _poses=np.vstack([poses[:-1:stride], poses[-1:]]), _strays=strays)
+    off = not stop.category or bool(np.abs(poses[-1] - planned).max() > ON_PATH)
+    return replace(row, _poses=np.vstack([poses[:-1:stride], poses[-1:]]), _strays=off)
 
 
 def sheet_of(rows: Sequence[Row]) -> Array:
@@ -62,6 +63,7 @@ class Gaps:
             wide |= spans * bends[:-1] * bends[1:] > BETWEEN * (bends[:-1] + bends[1:])
         else:
             wide |= self._apart(sheet[:-1], sheet[1:]) > BETWEEN
+        wide &= np.array([strays(a) or strays(b) for a, b in pairwise(rows)], dtype=bool)
         return list((times[:-1] + spans / 2)[wide & (spans > CLOSEST)])
 
     def _apart(self, first: Array, second: Array) -> Array:

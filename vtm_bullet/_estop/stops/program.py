@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..._common.values import Array
 from ..._simulate.run import simulate
 from ..cell.gauge import Gauge
-from ..motion.cycle import DIGITS, Cycle
+from ..motion.cycle import DIGITS, ProgramCycle
 from ..motion.idle import even_times
 from ..study.arm import StudiedArm
 from ..study.program import Program
@@ -49,7 +49,7 @@ class ProgramStops:
         varied: Other inputs, by their number in a `Case`, each with the category that it is for.
     """
 
-    def __init__(self, gauge: Gauge, cycle: Cycle, approaches: Approaches) -> None:
+    def __init__(self, gauge: Gauge, cycle: ProgramCycle, approaches: Approaches) -> None:
         self.gauge, self.arm, self.cycle, self._approaches = gauge, gauge.arm, cycle, approaches
         self.bar: tqdm[Any] | None = None
         self._within: dict[Any, float] | None = None
@@ -59,14 +59,16 @@ class ProgramStops:
     @classmethod
     def of(cls, gauge: Gauge, program: Program) -> ProgramStops:
         """Return those of a study's own speed, with none run yet."""
-        return cls(gauge, Cycle(gauge.arm, program), _approaches(gauge, Cycle(gauge.arm, program, 1.0)))
+        return cls(
+            gauge, ProgramCycle(gauge.arm, program), _approaches(gauge, ProgramCycle(gauge.arm, program, 1.0))
+        )
 
     def at(self, speed: float) -> ProgramStops:
         """Return those of the same program and inputs at another speed, with none run yet.
 
         They are only to be judged, so a stop that stays farther off than the program itself is not measured.
         """
-        other = ProgramStops(self.gauge, Cycle(self.arm, self.cycle.program, speed), self._approaches)
+        other = ProgramStops(self.gauge, ProgramCycle(self.arm, self.cycle.program, speed), self._approaches)
         other.varied = self.varied
         other._within = {
             target: max(distance, 0.0) + 0.001 for target, (distance, _) in self._approaches.items()
@@ -99,6 +101,9 @@ class ProgramStops:
         nearest = self.cycle.on_the_wall(
             np.array([time for _, time in sorted(self._approaches.values())])
         ).tolist()
+        # For the others, a stop that passes the place during its reaction time will do.
+        early = self.arm.study.reaction_time
+        nearest[1:] = [max(time - early, self.cycle.phase_at(time).start) for time in nearest[1:]]
         wanted = [(case, time) for case in cases for time in (nearest if self.counts(case) else nearest[:1])]
         self.run([*product(cases, triggers), *wanted])
         self.refine(cases)
@@ -192,9 +197,7 @@ class ProgramStops:
             self.run(
                 (case, min(max(0.0, worst + side * self.cycle.every / 2**level), self.cycle.duration))
                 for case, rows in self._ended(cases).items()
-                for worst in sorted(
-                    {row.trigger or 0.0 for row in deciding(rows, every_target=self.counts(case))}
-                )
+                for worst in sorted({row.trigger or 0.0 for row in deciding(rows)})
                 for side in (-1, 1)
             )
 
@@ -222,7 +225,7 @@ class ProgramStops:
         return found
 
 
-def _approaches(gauge: Gauge, cycle: Cycle) -> Approaches:
+def _approaches(gauge: Gauge, cycle: ProgramCycle) -> Approaches:
     found: Approaches = {}
     for phase in cycle.phases if gauge.has_targets else ():
         path = cycle.path(phase)
@@ -258,8 +261,10 @@ def worst_by_figure(rows: Sequence[Row]) -> dict[str, Row]:
     return {name: max(rows, key=lambda row: signs[name] * getattr(row, name)) for name in known}
 
 
-def deciding(rows: Sequence[Row], *, every_target: bool = True) -> list[Row]:
-    """Return `worst_by_figure`, and the nearest stop to each zone and safeguard."""
-    # A stop that keeps to the path comes no nearer than the path, whose nearest approach has its own trigger.
-    targets = nearest_of(rows[0]) if every_target and any(map(strays, rows)) else {}
-    return [*worst_by_figure(rows).values(), *(nearest_row(rows, target) for target in targets)]
+def deciding(rows: Sequence[Row]) -> list[Row]:
+    """Return `worst_by_figure`, and the nearest stop to each zone and safeguard if that leaves the path.
+
+    One that keeps to the path comes no nearer than the path, whose nearest approach has its own trigger.
+    """
+    nearest = (nearest_row(rows, target) for target in nearest_of(rows[0]))
+    return [*worst_by_figure(rows).values(), *filter(strays, nearest)]

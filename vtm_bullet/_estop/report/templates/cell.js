@@ -21,8 +21,8 @@ function placed(parts, frames) {
 
 const fixed = cell.fixed.map(listed);
 const moving = [
-  { type: "mesh3d", name: "robot", color: "#e8e4d4", flatshading: true },
-  { type: "mesh3d", name: "tool and load", color: "#0072B2", flatshading: true },
+  { type: "mesh3d", name: "robot", color: "#3b4754", flatshading: true },
+  { type: "mesh3d", name: "tool and load", color: "#0a8fe0", flatshading: true },
   { type: "scatter3d", mode: "lines", name: "tool's path", line: { color: "#1c2128", width: 5 } },
 ].map(listed);
 const sides = cell.high.map((high, a) => high - cell.low[a]), longest = Math.max(...sides);
@@ -30,7 +30,6 @@ const axis = (name, a) => ({ title: { text: `${name} [m]` }, range: [cell.low[a]
 const layout = {
   margin: { l: 0, r: 0, t: 0, b: 0 },
   legend: { x: 0, y: 1, bgcolor: "#ffffffc0" },
-  uirevision: "kept",
   scene: {
     xaxis: axis("x", 0), yaxis: axis("y", 1), zaxis: axis("z", 2),
     aspectmode: "manual",
@@ -48,6 +47,8 @@ function show() {
   element("time").textContent = `${Math.round(1000 * motion.times[at])} ms`;
   element("about").textContent = motion.text;
   const options = { responsive: true, displaylogo: false, modeBarButtons: [["orbitRotation", "tableRotation", "pan3d", "resetCameraLastSave3d", "toImage"]] };
+  // plotly.js does not note a zoom by the wheel in the layout, and would undo it.
+  layout.scene.camera = view._fullLayout?.scene._scene?.getCamera() ?? layout.scene.camera;
   return Plotly.react(view, [...moving, ...fixed], layout, options);
 }
 
