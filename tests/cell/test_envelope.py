@@ -134,3 +134,28 @@ def test_a_mesh_in_millimetres_does_not_pass_unnoticed(tmp_path):
     found = run(boom(tmp_path, program={"moves": SHORT, "keep_out": {"press": zone}}))
     assert found.verdict == "inconclusive" and "scale: 1 mm" in found.doubts[0].message
     assert run(found.study.with_values({"program.keep_out.press.scale": 0.001})).verdict == "fail"
+
+
+@pytest.mark.parametrize("doubled", [False, True])
+def test_a_closed_mesh_with_flipped_triangles_is_solid(tmp_path, doubled):
+    block = trimesh.creation.box(bounds=[(-3, -3, 0), (3, 3, 3.0)])
+    block.faces[::3] = block.faces[::3, ::-1]
+    block.faces = np.vstack([block.faces, block.faces[:, ::-1]]) if doubled else block.faces
+    block.export(tmp_path / "block.obj")
+    assert clearance(tmp_path, {"type": "mesh", "file": tmp_path / "block.obj"}).clearance < 0
+
+
+def test_the_payload_enters_a_zone_only_if_it_is_named(tmp_path):
+    load = {"link": "boom", "mass": 1.0, "center": (1.7, 0, 0)}
+    load["shape"] = {"type": "sphere", "center": (1.7, 0, 0), "radius": 0.2}
+    wall = {"type": "plane", "point": (1.8, 0, 0), "normal": (-1, 0, 0)}
+    assert clearance(tmp_path, wall | {"ignore": ["boom"]}, payload=load).clearance == pytest.approx(-0.1)
+    assert clearance(tmp_path, wall | {"ignore": ["payload"]}, payload=load).link == "boom"
+
+
+def test_the_nearest_stop_is_found_between_coarse_triggers(tmp_path):
+    wall = {"wall": {"type": "plane", "point": (0, 3, 0), "normal": (0, -1, 0)}}
+    axis = {"brake": {"torque": 60.0, "delay": 0.03}}
+    found = run(boom(tmp_path, program={"every": 0.37, "keep_out": wall}, axis=axis, categories=[0]))
+    nearest = 3 - farthest_y(0.125 + braked(SPEED, 60.0)[0] - SPEED * REACTION)
+    assert found.zones["wall"].clearance == pytest.approx(nearest, abs=3e-4)

@@ -171,3 +171,39 @@ def test_degrees_written_as_bare_numbers_are_doubted(tmp_path):
     moves = [SWING[0] | {"acceleration": 300}, SWING[1]]
     found = run(boom(tmp_path, program={"moves": moves, "every": 2}, axis={"balancer": [(-90, 1), (90, -1)]}))
     assert {each.key for each in found.doubts} == {"program.moves", "joints.slew.balancer"}
+
+
+def test_the_slowest_driven_stop_begins_as_a_move_does(tmp_path):
+    """The long ramp is cut short by the next rest, so the longest is the whole of the second move."""
+    moves = [{"to": [0.0], "acceleration": 3.0}, {"to": [0.1]}, {"to": [-0.17]}]
+    settings = {"ramp_time": 1.0, "safeguards": {"door": curtain(hazard="program")}}
+    found = run(boom(tmp_path, program={"moves": moves, "every": 0.29}, **settings))
+    assert found.safeguards["door"].stopping == pytest.approx(REACTION + 2 * math.sqrt(0.27 / 3), abs=2e-3)
+
+
+def test_a_stop_just_before_a_turn_ends_there_even_if_the_next_move_is_beyond_the_drive(tmp_path):
+    moves = [{"to": [0.0], "acceleration": 3.0}, {"to": [0.1]}, {"to": [-0.5], "acceleration": 10.0}]
+    study = boom(
+        tmp_path, program={"moves": moves, "every": 0.0047}, axis={"drive_torque": 200.0}, ramp_time=0.3
+    )
+    found, turn = run(study), 2 * math.sqrt(0.1 / 3)
+    before = [row for row in found.program if 0.25 < row.trigger < turn - REACTION - 0.002]
+    assert [row.rest_time for row in before] == pytest.approx(
+        [turn - row.trigger for row in before], abs=3e-3
+    )
+    assert any("more than the drive_torque of slew" in note for note in found.notes)
+
+
+def test_loads_by_a_clock_that_does_not_start_at_zero_are_doubted(tmp_path):
+    times = np.linspace(1, 3, 21)
+    path = write_trajectory(tmp_path / "late.csv", times, {"slew": times / 2 - 1})
+    program = {"trajectory": path, "every": 2, "loads": [{"at": 1.9, "load": 0.5}]}
+    assert [each.key for each in run(boom(tmp_path, program=program, payload=LOAD)).doubts] == [
+        "program.loads"
+    ]
+
+
+def test_the_reach_with_slow_stops_alone_is_noted(tmp_path):
+    found = run(boom(tmp_path, program={"speed": 0.2, "every": 1}, safeguards={"door": curtain()}))
+    assert any("slew has at most 15% of its full speed" in note for note in found.notes)
+    assert not any("full speed" in note for note in run(boom(tmp_path, safeguards={"door": curtain()})).notes)

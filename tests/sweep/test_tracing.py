@@ -8,6 +8,7 @@ from vtm_bullet._lanes.machine_code import machine_code
 from vtm_bullet._lanes.tracing import Trace, where
 
 ROW = {"done": (), "x": (), "y": (), "results": (10,)}
+SCRATCH = {"place": (), "record": (1,)}
 
 
 def formulas(x, y):
@@ -23,10 +24,13 @@ def block(m):
 def test_traced_code_gives_numpys_numbers():
     x, y = np.random.default_rng(0).normal(size=(2, 1001)) * np.logspace(-3, 6, 1001)
     rows = np.zeros(len(x), [(name, float, shape) for name, shape in ROW.items()])
-    rows["x"], rows["y"], memory = x, y, blank_memory(ROW)
-    assembly = assemble([block], ROW, {})
+    rows["x"], rows["y"], memory = x, y, blank_memory(ROW | SCRATCH)
+    trail = np.zeros(1)
+    assembly = assemble([block], ROW, SCRATCH)
 
-    machine_code(assembly, lambda: assembly, announce=False)(rows.ctypes.data, len(rows), memory.ctypes.data)
+    machine_code(assembly, lambda: assembly, announce=False)(
+        rows.ctypes.data, len(rows), memory.ctypes.data, trail.ctypes.data
+    )
 
     np.testing.assert_allclose(rows["results"].T, formulas(x, y), rtol=1e-15, atol=1e-15)
     assert (rows["x"] == y).all()

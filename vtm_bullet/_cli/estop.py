@@ -6,7 +6,6 @@ import argparse
 import re
 import shlex
 import sys
-from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -16,8 +15,6 @@ from .._common.progress import waiting
 from .._estop.report import cell_words, words
 from .._estop.report.exports import UNITS, export_envelope, require_exportable
 from .._estop.report.summary import summary
-from .._estop.search.findings import Finding
-from .._estop.study.sections import Search
 from .._estop.study.study import Study
 from .._estop.study.template import next_command, template
 from .._estop.validation import Validation, validating
@@ -127,11 +124,11 @@ def _init(arguments: argparse.Namespace) -> Exit:
     return Exit.DONE
 
 
-def _print_search(search: Search, findings: Sequence[Finding]) -> None:
-    for each in findings:
+def _print_search(validation: Validation) -> None:
+    for each in validation.search:
         header = [f"search in category {each.category}", "median", "99% within", "worst found", "in stop"]
         print_table(header, words.worst_cells(each), align="<>>><")
-        print(*words.sentences(search, each), sep="\n")
+        print(*words.sentences(validation, each), sep="\n")
         print(f"Most of the travel's variance: {words.most_influential(each.odds['distance'].influence)}\n")
 
 
@@ -155,8 +152,8 @@ def _print_verdict(validation: Validation) -> None:
     if longest := words.longest_cells(validation):
         print_table(header, longest, align="<<<>>>")
         print()
-    if search := validation.study.search:
-        _print_search(search, validation.search)
+    if validation.search:
+        _print_search(validation)
         for row in validation.further_stops:
             print(
                 f"{row.id}. {words.describe(row)}",

@@ -12,6 +12,7 @@ from .._model.model import robot_of
 from .._simulate.run import simulate
 from .cell.devices import ARM, COARSEST, FINEST, STEP
 from .cell.notes import cell_notes
+from .motion.cycle import ProgramCycle
 from .motion.trajectory import origin_of
 from .search.batches import sweepable
 from .search.further import covers_zones
@@ -21,6 +22,7 @@ from .stops.rows import FLAGS, Row, origin, stop_of
 from .stops.stop import scenario_of
 from .study.arm import StudiedArm
 from .study.keys import searched_categories, searched_faults, zones_of
+from .study.program import Program
 from .study.sections import STUDIED_LAWS, Limits, Separation, extensions
 
 if TYPE_CHECKING:
@@ -130,9 +132,8 @@ def about_search(space: Space, findings: Sequence[Finding]) -> list[str]:
     speeds = {x.key.removeprefix("velocity."): max(-x.low, x.high) for x in space.variables}
     share = max(speeds[name] / space.arm.axes[name].speed for name in space.arm.driven)
     if 0 < share < 0.9:
-        found.append(
-            f"The search tries no joint above {share:.0%} of its full speed. A bare number is SI, not a share."
-        )
+        hint = "" if "%" in repr(space.search.vary) else " A bare number is SI, not a share."
+        found.append(f"The search tries no joint above {share:.0%} of its full speed.{hint}")
     if unbounded := space.unbounded:
         found.append(
             f"The search starts {', '.join(unbounded)} anywhere within the limits, and lets a stop run on past "
@@ -230,6 +231,18 @@ def _about_device(given: Separation | None) -> list[str]:
     ]
 
 
+def _beyond_drives(arm: StudiedArm, program: Program) -> list[str]:
+    """Return the joints whose drives cannot follow the program."""
+    cycle, peaks = ProgramCycle(arm, program), np.zeros(len(arm.driven))
+    for phase in cycle.phases:
+        path = cycle.path(phase)[:-1]
+        if len(path):
+            q, v, a = cycle.trajectory.at(path[:: 1 + len(path) // 2000])
+            torque = arm.drive_torque(phase.load, q, v, a, np.sign(v)) @ arm.coupling
+            peaks = np.maximum(peaks, np.abs(torque).max(axis=0))
+    return [name for name, peak in zip(arm.driven, peaks, strict=True) if peak > arm.axes[name].drive_torque]
+
+
 def _about_program(arm: StudiedArm) -> list[str]:
     study = arm.study
     if not study.program:
@@ -242,6 +255,10 @@ def _about_program(arm: StudiedArm) -> list[str]:
     if fast := [name for name in arm.driven if speeds[name].max() > SPEED_SLACK * arm.axes[name].speed]:
         advice = "Check its units" + ("" if study.program.moves else ", and give noise smooth: auto")
         found.append(f"The program exceeds the speed of {', '.join(fast)}. {advice}.")
+    if study.program.moves and (beyond := _beyond_drives(arm, study.program)):
+        found.append(
+            f"The moves ask more than the drive_torque of {listed(beyond)}, so the arm cannot run them as written."
+        )
     if np.abs(v[-1]).max() > 0.05 * np.abs(v).max():
         found.append("The program ends in motion, and is taken to go on at its last speed.")
     if study.program.failed_brakes != "judge":

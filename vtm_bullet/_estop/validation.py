@@ -18,9 +18,10 @@ from .._model.singular import generic_pose, singular_joints
 from .._scenario.scenario import Scenario
 from .cell.bodies import carried_solids
 from .cell.gauge import Gauge
+from .cell.notes import about_reach
 from .cell.separation import Distances
 from .cell.standoff import Standoff, ZoneClearance, zone_clearances
-from .checks import Check, Rerun, reruns, step_check
+from .checks import Check, Rerun, broken, reruns, rules, step_check
 from .doubts.doubt import Doubt
 from .doubts.gather import about_doubts, doubts, still_open
 from .judging import counted, judgement
@@ -201,7 +202,9 @@ def validating(
         if along and along.cycle.program.highest_speed:
             fastest = highest_speed(along, counted(study, [*stops, *others, *searched]), show=show)
     if found:
-        checks = with_search(checks, found)
+        checks = with_search(
+            checks, found, sum(bool(broken(row, rules(study))) for row in counted(study, further))
+        )
     again = reruns(study, rows, checks)
     by_id = {row.id: row for row in (*stops, *program, *searched, *others)}
     doubted = doubts(arm)
@@ -221,6 +224,7 @@ def validating(
         speed_limit=fastest,
         notes=(
             *about_doubts(study, doubted),
+            *about_reach(arm, rows),
             *notes(arm),
             *about_table(arm, [*stops, *others]),
             *about_flagged(arm, rows),

@@ -1,8 +1,11 @@
 """Turns traced functions into LLVM's assembly language, with several stops in each vector.
 
-The result exports `run(rows, count)`. Each of its lanes takes a row, goes through the schedule until the
-row's first number is no longer zero, writes the row back, and takes the next. All lanes run the same
-instructions, so a stop's numbers do not depend on its lane or its neighbours.
+The result exports `run(rows, count, memory, trails)`. Each of its lanes takes a row, goes through the schedule
+until the row's first number is no longer zero, writes the row back, and takes the next. All lanes run the
+same instructions, so a stop's numbers do not depend on its lane or its neighbours.
+
+The scratch fields begin with a place and a record. A round may leave that record at that place in a list
+of them, the `trails`. A negative place leaves nothing.
 """
 
 from __future__ import annotations
@@ -42,7 +45,7 @@ DRIVER = """
 declare {V} @llvm.fabs.v{LANES}f64({V})
 declare {V} @llvm.sqrt.v{LANES}f64({V})
 
-define internal void @copy(ptr %to, i64 %to_stride, ptr %from, i64 %from_stride) nounwind {{
+define internal void @copy(ptr %to, i64 %to_stride, ptr %from, i64 %from_stride, i64 %width) nounwind {{
 start:
   br label %loop
 loop:
@@ -54,14 +57,14 @@ loop:
   %number = load double, ptr %source
   store double %number, ptr %target
   %next = add i64 %k, 1
-  %more = icmp ult i64 %next, {width}
+  %more = icmp ult i64 %next, %width
   br i1 %more, label %loop, label %end
 end:
   ret void
 }}
 
 ; `held` is the row that each lane works on, or null. `memory` starts as zeros, aligned for a vector.
-define void @run(ptr %rows, i64 %count, ptr %memory) nounwind {{
+define void @run(ptr %rows, i64 %count, ptr %memory, ptr %trails) nounwind {{
 start:
   %held = alloca <{LANES} x ptr>
   store <{LANES} x ptr> zeroinitializer, ptr %held
@@ -74,13 +77,24 @@ lanes:
   %column = getelementptr double, ptr %memory, i64 %lane
   %row = load ptr, ptr %place
   %empty = icmp eq ptr %row, null
-  br i1 %empty, label %free, label %check
+  br i1 %empty, label %free, label %note
+note:
+  %wish = getelementptr {V}, ptr %column, i64 {width}
+  %wanted = load double, ptr %wish
+  %kept = fcmp oge double %wanted, 0.0
+  br i1 %kept, label %keep, label %check
+keep:
+  %number = fptosi double %wanted to i64
+  %entry = getelementptr [{record} x double], ptr %trails, i64 %number
+  %record = getelementptr {V}, ptr %wish, i64 1
+  call void @copy(ptr %entry, i64 1, ptr %record, i64 {LANES}, i64 {record})
+  br label %check
 check:
   %outcome = load double, ptr %column
   %ended = fcmp une double %outcome, 0.0
   br i1 %ended, label %unload, label %onward
 unload:
-  call void @copy(ptr %row, i64 1, ptr %column, i64 {LANES})
+  call void @copy(ptr %row, i64 1, ptr %column, i64 {LANES}, i64 {width})
   store ptr null, ptr %place
   br label %free
 free:
@@ -88,7 +102,7 @@ free:
   br i1 %waiting, label %refill, label %onward
 refill:
   %new_row = getelementptr [{width} x double], ptr %rows, i64 %taken
-  call void @copy(ptr %column, i64 {LANES}, ptr %new_row, i64 1)
+  call void @copy(ptr %column, i64 {LANES}, ptr %new_row, i64 1, i64 {width})
   store ptr %new_row, ptr %place
   %one_more = add i64 %taken, 1
   br label %onward
@@ -126,7 +140,10 @@ def assemble(schedule: Sequence[Block], row: Fields, scratch: Fields) -> str:
     names = {block: f"@block{k}" for k, block in enumerate(dict.fromkeys(schedule))}
     calls = "\n".join(f"  call void {names[block]}(ptr %memory)" for block in schedule)
     functions = ["\n".join(_function(name, block, {**row, **scratch})) for block, name in names.items()]
-    return "\n".join([*functions, DRIVER.format(V=V, LANES=LANES, width=size(row), calls=calls)])
+    record = math.prod([*scratch.values()][1])
+    return "\n".join(
+        [*functions, DRIVER.format(V=V, LANES=LANES, width=size(row), record=record, calls=calls)]
+    )
 
 
 def _traced(block: Block, fields: Fields) -> tuple[Trace, list[Symbol], dict[int, Any], Symbol | None]:

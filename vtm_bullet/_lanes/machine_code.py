@@ -16,9 +16,9 @@ import llvmlite.binding as llvm
 from .._common.cache import CacheFile, source_hash
 from .._common.progress import waiting
 
-Run = Callable[[int, int, int], None]
+Run = Callable[[int, int, int, int], None]
 # ctypes lets other threads run during a call.
-SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
+SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
 
 _lock = threading.Lock()
 # By file name: the function, and the engine that owns its memory.

@@ -49,14 +49,14 @@ def tool_solids(arm: StudiedArm, forms: Sequence[Form]) -> list[Carried]:
     """Return the tool's sphere, and a payload of these shapes."""
     study = arm.study
     sphere = solid_of(Shape("sphere", (tool_radius(study),), study.tool_point))
-    found = [Carried(sphere, arm.tool, TOOL, kept_out(arm, arm.tool, tool_radius(study) > 0))]
+    found = [Carried(sphere, arm.tool, TOOL, sphere_zones(arm))]
     for form in forms:
         assert study.payload is not None
         try:
             solid = form_solid(form)
         except InputError as error:
             raise FieldError(("payload",), f"has a shape that cannot be read. {error}") from None
-        found.append(Carried(solid, study.payload.link, PAYLOAD, kept_out(arm, study.payload.link, True)))
+        found.append(Carried(solid, study.payload.link, PAYLOAD, _watching(study, PAYLOAD)))
     return found
 
 
@@ -93,13 +93,13 @@ def has_size(study: StudyKeys) -> bool:
     return first and all(each.shape for each in changes)
 
 
-def kept_out(arm: StudiedArm, link: str, sized: bool) -> tuple[str, ...]:
-    """Return the zones that a tool or a load on this link must keep out of: those that do not ignore the link.
+def sphere_zones(arm: StudiedArm) -> tuple[str, ...]:
+    """Return the zones that the tool's sphere must keep out of: those that do not ignore the tool's link.
 
-    If all ignore a link without a shape, its size would be given for nothing. Then only the frame is ignored.
+    If all ignore a link without a shape, the radius would be given for nothing. Then only the frame is ignored.
     """
-    bare = not arm.robot.links[arm.robot.link_index(link)].collisions
-    return _watching(arm.study, link) or (tuple(zones_of(arm.study)) if bare and sized else ())
+    study, bare = arm.study, not arm.robot.links[arm.robot.link_index(arm.tool)].collisions
+    return _watching(study, arm.tool) or (tuple(zones_of(study)) if bare and tool_radius(study) else ())
 
 
 def _watching(study: StudyKeys, link: str) -> tuple[str, ...]:

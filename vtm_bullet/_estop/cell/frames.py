@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,6 +13,9 @@ from ..._common.values import Array
 from ..study.arm import StudiedArm
 from .bodies import Carried
 from .solids import Solid
+
+if TYPE_CHECKING:
+    from .compiled.paths import Chain
 
 
 def body_frames(arm: StudiedArm, q: Array) -> list[Array]:
@@ -33,6 +37,14 @@ def body_frames(arm: StudiedArm, q: Array) -> list[Array]:
             frame[0], frame[1] = cos * frame[0] + sin * frame[1], cos * frame[1] - sin * frame[0]
         frames.append(frame)
     return frames
+
+
+def chain_of(arm: StudiedArm) -> Chain:
+    """Return the arm as compiled code takes it."""
+    tree, base = arm.robot.tree(), arm.study.base
+    mounts = np.column_stack([tree.mount_rotation.mT.reshape(-1, 9), tree.mount])
+    mounts[0] = *Rotation.from_quat(base.orientation).as_matrix().T.flat, *base.position
+    return np.array(tree.parent, np.int64), np.array(tree.prismatic, np.int64), mounts
 
 
 def in_world(points: Array, frame: Array) -> Array:

@@ -53,9 +53,8 @@ class Gauge:
 
     def with_travel(self, row: Row, poses: Array) -> Row:
         """Return a row with the travel of the part that goes farthest through its poses (N, n)."""
-        travel, link = self.farthest(self.forms(row)).along(poses)
-        assert row.travel is not None
-        return replace(row, travel=travel, travel_link=link) if travel > row.travel * (1 + 1e-9) else row
+        travel, link = self.farthest(self.forms(row)).along(poses, row.travel or 0.0)
+        return replace(row, travel=travel, travel_link=link)
 
     def with_clearances(
         self, row: Row, poses: Array, *, may_start_inside: bool = True, within: Within | None = None

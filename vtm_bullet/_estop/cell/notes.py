@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..._common.errors import FieldError, listed
+from ..stops.rows import Row, stop_of
 from ..study.arm import StudiedArm
 from ..study.keys import StudyKeys, zones_of
 from ..study.safeguards import is_level
-from .bodies import all_forms, has_size, kept_out, link_solids, tool_radius
+from .bodies import all_forms, has_size, link_solids, sphere_zones, tool_radius
 from .devices import CRAWLING
 
 
@@ -17,12 +20,30 @@ def cell_notes(arm: StudiedArm) -> list[str]:
     return [*_about_safeguards(arm.study), *_about_shapes(arm)]
 
 
+def about_reach(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
+    """Warn if a safeguard stands against all that the arm can reach, but the `rows` never stop it from full speed."""
+    names = [name for name, guard in arm.study.safeguards.items() if guard.hazard == "reach"]
+    if not names or arm.study.search:  # A slow search has a note of its own.
+        return []
+    columns = [arm.robot.joint_index(name) for name in arm.main_axes]
+    fastest = np.max([np.abs(stop_of(row).motion.at(np.zeros(1))[1][0, columns]) for row in rows], axis=0)
+    shares = fastest / [arm.axes[name].speed for name in arm.main_axes]
+    slowest = arm.main_axes[int(shares.argmin())]
+    if shares.min() > 0.95 and arm.study.table:
+        return []
+    return [
+        f"The distance of {', '.join(names)} counts from all that the arm can reach, but with the time of these "
+        f"stops alone, in which {slowest} has at most {shares.min():.0%} of its full speed. "
+        "That holds only if a safety-rated limit keeps the arm so slow. Otherwise add a table at full speed."
+    ]
+
+
 def _about_shapes(arm: StudiedArm) -> list[str]:
     """Say what could go farther, or enter a zone, unseen."""
     study, radius = arm.study, tool_radius(arm.study)
     found = [
         f"The zone {name} is not checked against {', '.join(zone.ignore)}"
-        + (", nor against the tool." if name not in kept_out(arm, arm.tool, has_size(study)) else ".")
+        + (", nor against the tool." if name not in sphere_zones(arm) else ".")
         for name, zone in zones_of(study).items()
         if zone.ignore
     ]
@@ -55,10 +76,6 @@ def _about_safeguards(study: StudyKeys) -> list[str]:
         "The distance of {} counts from the program's own sweep. That holds only if safety-rated limits keep the "
         "arm to this program's space and speed; without them the hazard is all that it can reach.": [
             name for name, guard in guards if guard.hazard == "program"
-        ],
-        "The distance of {} counts from all that the arm can reach, but with the stopping time of this program "
-        "alone. Another program may stop more slowly: add the table or a search.": [
-            name for name, guard in guards if guard.hazard == "reach" and not (study.table or study.search)
         ],
         "Reaching over, under or around {} is not checked. If that needs a greater D, give it as intrusion.": [
             name for name, guard in guards if not is_level(guard) and guard.intrusion is None

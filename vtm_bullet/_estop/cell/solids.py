@@ -18,7 +18,7 @@ from ..._common.values import Array
 from ..._model.meshes import Mesh, read_mesh, side_files
 from ..._model.parts import ORIGIN, Shape, as_matrix
 from ..study.forms import Form, Zone, turn_of
-from .trees import NO_TREE, box_tree, winding
+from .trees import NO_TREE, box_tree, odd_share, winding
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 # A mesh that wraps around a point this often holds it: a closed one, even with a few holes.
@@ -55,10 +55,21 @@ class Surface:
         labels = connected_components(coo_array((np.ones(len(edges[0])), edges), (len(points),) * 2))[1]
         return np.asarray(points[np.unique(labels, return_index=True)[1]])
 
+    @cached_property
+    def _once(self) -> Array:
+        """The triangles, without the second of a pair that shows both sides of one."""
+        index = np.unique(self.triangles.reshape(-1, 3), axis=0, return_inverse=True)[1].reshape(-1, 3)
+        return np.asarray(self.triangles[np.unique(np.sort(index), axis=0, return_index=True)[1]])
+
     def holds(self, points: Array) -> bool:
         """Return whether any of the points (N, 3) is inside."""
         boxed = ((self.vertices.min(axis=0) < points) & (points < self.vertices.max(axis=0))).all(axis=1)
-        return any(winding(self.triangles, point) > ENCLOSED for point in points[boxed])
+        # The first measure fails where triangles are flipped, and the second where solids overlap.
+        return any(
+            winding(self.triangles, point) > ENCLOSED
+            or odd_share(self._once, point, spread_directions(40)) > ENCLOSED
+            for point in points[boxed]
+        )
 
 
 class Solid(NamedTuple):

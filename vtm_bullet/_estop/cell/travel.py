@@ -7,19 +7,15 @@ counts by its centre, since its spin brings it no nearer to anything.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._common.values import Array
 from ..study.arm import StudiedArm
 from ..study.forms import Form
-from .bodies import TOOL, link_solids, tool_solids
-from .frames import body_frames, in_world, on_bodies
-
-# Poses that suffice to pick each link's corner.
-FEW = 12
-_OUTWARD = np.array([each for each in product((-1.0, 0.0, 1.0), repeat=3) if sum(map(abs, each)) in (1, 3)])
+from .bodies import link_solids, tool_solids
+from .frames import chain_of, on_bodies
 
 
 class Farthest:
@@ -30,46 +26,42 @@ class Farthest:
     """
 
     def __init__(self, arm: StudiedArm, forms: Sequence[Form]) -> None:
-        self._arm, (links, self.lacking) = arm, link_solids(arm)
+        links, self.lacking = link_solids(arm)
         parts: dict[tuple[int, str], list[Array]] = {}
         for body, name, solid in on_bodies(arm, [*tool_solids(arm, forms), *links]):
             parts.setdefault((body, name), []).append(solid.core)
         for name in self.lacking:
             frame, link = arm.robot.frame(name), arm.robot.links[arm.robot.link_index(name)]
             parts[frame.body, name] = [np.array([frame.position, frame.point(link.center)])]
-        self._corners = {key: np.vstack(each) for key, each in parts.items()}
-        self._tool = next(iter(self._corners))
+        corners = [np.vstack(each) for each in parts.values()]
+        self._names, ends = [name for _, name in parts], np.cumsum([0, *map(len, corners)])
+        groups = np.column_stack([[body for body, _ in parts], ends[:-1], ends[1:]]).astype(np.int64)
+        spreads = np.array([[*(x.max(axis=0) + x.min(axis=0)) / 2, *np.ptp(x, axis=0) / 2] for x in corners])
+        self._chain, self._parts = chain_of(arm), (np.vstack(corners), groups, spreads)
 
     def corners(self) -> Array:
         """Return them all (P, 3) but the tool point, each in its body's frame."""
-        return np.vstack([*self._corners.values()])[1:]
+        return self._parts[0][1:]
 
-    def along(self, poses: Array) -> tuple[float, str]:
-        """Return the longest path [m] through the poses (N, n), and whose it is. The tool wins a tie."""
-        frames, few = body_frames(self._arm, poses), np.linspace(0, len(poses) - 1, FEW).astype(int)
-        longest, whose = 0.0, TOOL
-        for (body, name), corners in self._corners.items():
-            corner = corners[_lengths(in_world(corners, frames[body][..., few])).argmax()]
-            if (length := float(_lengths(in_world(corner[None], frames[body]))[0])) > longest * (1 + 1e-9):
-                longest, whose = length, name
-        return longest, whose
+    def along(self, poses: Array, known: float = 0.0) -> tuple[float, str]:
+        """Return the longest path [m] through close poses (N, n), and whose it is. The tool's may be `known`."""
+        longest = np.array([known])
+        (part,) = self._lengthen(poses, np.array([0, len(poses)]), False, longest)
+        return float(longest[0]), self._names[max(part, 0)]
 
-    def beyond_tool(self, poses: Array) -> Array:
-        """Return (N,) how much farther than the tool any part goes, in N motions through the poses (K, N, n).
+    def along_pieces(self, poses: Array, starts: NDArray[np.intp], known: Array) -> Array:
+        """Return (N,) the longest paths of N motions, in which the tool's are `known`.
 
-        It is an estimate for many stops at once: from chords, and from the outermost corners alone.
+        Motion k has the poses from `starts[k]` to `starts[k + 1]`: the ends and the middles of smooth pieces.
         """
-        K, N, n = poses.shape
-        frames = body_frames(self._arm, poses.reshape(-1, n).astype(np.float32))
-        lengths = {}
-        for (body, name), corners in self._corners.items():
-            outermost = corners[np.unique((corners @ _OUTWARD.T).argmax(axis=0))]
-            steps = np.diff(frames[body].reshape(4, 3, K, N), axis=2)
-            moved = in_world(outermost, steps.reshape(4, 3, -1))
-            chords = np.sqrt(np.einsum("pik,pik->pk", moved, moved))
-            lengths[body, name] = chords.reshape(-1, K - 1, N).sum(axis=1).max(axis=0)
-        return np.asarray(np.max(list(lengths.values()), axis=0) - lengths[self._tool], dtype=float)
+        longest = np.array(known, dtype=float)
+        self._lengthen(poses, starts, True, longest)
+        return longest
 
+    def _lengthen(
+        self, poses: Array, starts: NDArray[np.intp], paired: bool, longest: Array
+    ) -> NDArray[np.int64]:
+        from .compiled.paths import lengthen  # Imports numba, which reading a study does without.
 
-def _lengths(paths: Array) -> Array:
-    return np.asarray(np.linalg.norm(np.diff(paths), axis=1).sum(axis=1))
+        ordered = np.array(poses, order="C")
+        return lengthen(self._chain, self._parts, ordered, starts.astype(np.int64), paired, longest)

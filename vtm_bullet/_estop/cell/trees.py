@@ -46,3 +46,15 @@ def winding(triangles: Array, point: Array) -> float:
     # Each triangle's solid angle, after Van Oosterom and Strackee.
     across = la * lb * lc + np.vecdot(a, b) * lc + np.vecdot(b, c) * la + np.vecdot(c, a) * lb
     return abs(float(np.arctan2(np.vecdot(a, np.cross(b, c)), across).sum())) / (2 * math.pi)
+
+
+def odd_share(triangles: Array, point: Array, directions: Array) -> float:
+    """Return the share of rays from a point that cross the triangles an odd number of times.
+
+    It is 1 inside a closed mesh, whichever way each triangle faces.
+    """
+    a, b, c = np.moveaxis(triangles - point, 1, 0)
+    across = np.array([np.cross(a, b), np.cross(b, c), np.cross(c, a)])
+    # A ray crosses a triangle if it lies within the cone of its corners.
+    across *= np.sign(np.vecdot(across[0], c))[:, None]
+    return float(np.mean([(across @ each > 0).all(axis=0).sum() % 2 for each in directions]))

@@ -239,8 +239,11 @@ def _of_program(arm: StudiedArm, scale: Scale, program: Program) -> Iterator[Dou
         yield from _of_moves(arm, program)
     for name, zone in program.keep_out.items():
         key = f"program.keep_out.{name}"
+        size = max(zone.size or (zone.height or 0.0, 2 * (zone.radius or 0.0)))
         if zone.file:
             yield from _of_mesh(key, zone, base, far)
+        elif (zone.size or zone.height) and size < SMALLEST_ZONE:
+            yield Doubt("implausible", key, f"{key} is only {1e3 * size:g} mm across. Check its unit.")
         elif (distance := abs(_distance(zone, base))) > far:
             parts = {
                 f"{key}.{part}": getattr(zone, part)
@@ -286,9 +289,10 @@ def _of_mesh(key: str, zone: Zone, base: np.ndarray, far: float) -> Iterator[Dou
         return
     low, high = points.min(axis=0), points.max(axis=0)
     size, distance = (high - low).max(), np.linalg.norm(base - base.clip(low, high))
-    if size > 5 * far or distance > far or size < SMALLEST_ZONE:
+    small = size < SMALLEST_ZONE * (15 if zone.scale else 1)
+    if size > 5 * far or distance > far or small:
         advice = 'If its file is in millimetres, give "scale: 1 mm"; and check its position.'
-        advice = "Check its scale." if zone.scale and size < SMALLEST_ZONE else advice
+        advice = "Check its scale." if small else advice
         message = f"{key} is {size:.4g} m across, and {distance:.4g} m from the robot's base. {advice}"
         yield Doubt("implausible", f"{key}.scale", message)
 

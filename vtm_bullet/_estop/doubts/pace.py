@@ -15,6 +15,13 @@ from .doubt import Doubt
 
 def pace_doubts(arm: StudiedArm, program: Program) -> Iterator[Doubt]:
     """Yield a doubt if the whole program is far too slow, a joint far too fast, or one column lacks its unit."""
+    start, changes = origin_of(program.trajectory).start, [each.at for each in program.loads or () if each.at]
+    if changes and 0.02 < start <= min(changes):
+        message = (
+            f"The clock of {program.trajectory.source.name} starts at {start:g} s, but program.loads counts "
+            f"from its first row. If its times are the file's, take {start:g} s off each; if not, accept this doubt."
+        )
+        yield Doubt("implausible", "program.loads", message)
     for name in origin_of(program.trajectory).unitless:
         if program.trajectory.positions[:, arm.robot.joint_index(name)].any():
             message = (

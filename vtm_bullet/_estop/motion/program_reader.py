@@ -73,6 +73,7 @@ def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) 
         _conditions(robot, needed),
         robot.movable,
         tuple(request.unitless),
+        motion.start,
     )
     return trajectory_of(times, positions, velocities, origin)
 

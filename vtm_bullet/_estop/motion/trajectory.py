@@ -30,6 +30,7 @@ class Origin:
     conditions: tuple[object, ...]  # what of the robot the reading depends on
     joints: tuple[Joint, ...]  # one for each column
     unitless: tuple[str, ...] = ()  # joints whose column has no unit, beside others that are not in SI
+    start: float = 0.0  # the first row's time in the file, unless its clock is a long-running one
 
 
 @dataclass(frozen=True, eq=False)

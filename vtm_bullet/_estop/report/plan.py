@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import shapely
@@ -27,6 +28,9 @@ ROBOT: Look = {"facecolor": "#57606a", "edgecolor": "#24292f", "lw": 0.6, "zorde
 ZONE: Look = {"facecolor": "#8c959f55", "edgecolor": "#424a53", "lw": 1.0, "zorder": 3}
 FAILING_ZONE: Look = ZONE | {"facecolor": f"{FAILED}33", "edgecolor": FAILED, "hatch": "///"}
 SIDE_NODES = 0.01  # m
+
+# The boxes of the labels in each picture.
+_TAKEN: WeakKeyDictionary[Axes, list[shapely.Geometry]] = WeakKeyDictionary()
 
 
 def floor_plan(layout: Layout) -> str:
@@ -59,7 +63,7 @@ def floor_plan(layout: Layout) -> str:
             text,
             np.array(here) if not found.actual else (np.array(here) + there) / 2,
             color,
-            lifted=True,
+            aside=True,
         )
     if layout.safeguards:
         keys += [Line2D([], [], color="k", lw=3.5, label="safeguard")]
@@ -92,16 +96,20 @@ def _view(
     for name, shape in zones.items():
         passed = layout.zones[name].passed
         _fill(axes, shape, ZONE if passed else FAILING_ZONE)
-        spot = polylabel(max(shapely.get_parts(shape), key=lambda part: part.area), (right - left) / 200)
+        free = (shape - envelope if envelope else shape) or shape
+        spot = polylabel(max(shapely.get_parts(free), key=lambda part: part.area), (right - left) / 200)
         width, depth = np.subtract(shape.bounds[2:], shape.bounds[:2])
         upright = bool(zones_of(layout.study)[name].normal) and depth > 3 * width
-        spot = shape.centroid if shape.contains(shape.centroid) else spot
+        spot = (
+            shape.centroid if free.buffer(-(right - left) / 40).contains(shape.centroid) or upright else spot
+        )
         _label(
             axes,
             _zone_text(layout, name, upright),
             np.array(spot.coords[0]),
             None if passed else FAILED,
             upright,
+            aside=max(width, depth) < (right - left) / 10,
         )
     if unseen := [_zone_text(layout, name, True) for name in layout.zones if name not in zones]:
         axes.set_title(f"Seen face on: {'; '.join(unseen)}", fontsize=8, wrap=True)
@@ -115,25 +123,38 @@ def _zone_text(layout: Layout, name: str, one_line: bool) -> str:
 
 
 def _label(
-    axes: Axes, text: str, at: Any, color: str | None, upright: bool = False, *, lifted: bool = False
+    axes: Axes, text: str, at: Any, color: str | None, upright: bool = False, *, aside: bool = False
 ) -> None:
-    """Write on a white ground, and keep it within the frame."""
+    """Write on a white ground, as near to a point as the frame and the other labels allow; or `aside` of it."""
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    share = (at[0] - left) / (right - left)
+    assert isinstance(axes.figure, Figure)
+    room = np.array([0.9 * WIDTH, axes.figure.get_figheight() - 1.1]) * 72
+    scale, lines = min(room / (right - left, top - bottom)), text.splitlines()
+    half = np.array([2.6 * max(map(len, lines)) + 3, 5.2 * len(lines) + 2])[:: -1 if upright else 1] / scale
+    taken = _TAKEN.setdefault(axes, [])
+    for step in (0, 1, -1, 2, -2, 3, -3, 4, -4)[int(aside) :]:
+        place = np.minimum(
+            np.maximum(at + half * (0, 1.3 * step), np.add((left, bottom), half)),
+            np.subtract((right, top), half),
+        )
+        box = shapely.box(*place - half, *place + half)
+        if not any(box.intersects(each) for each in taken):
+            break
     axes.annotate(
         text,
         at,
-        (0, 16 * lifted * (1 if at[1] < 0.1 * bottom + 0.9 * top else -1)),
-        textcoords="offset points",
+        place,
         color=color or "#24292f",
-        ha="center" if upright or 0.08 < share < 0.92 else "left" if share < 0.5 else "right",
+        ha="center",
         va="center",
         rotation=90 * upright,
         fontsize=8,
         weight="bold" if color == FAILED else "normal",
         bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1.5},
+        arrowprops={"arrowstyle": "-", "lw": 0.5, "color": color or "#24292f"} if abs(step) > 1 else None,
         zorder=7,
     )
+    taken.append(box)
 
 
 def _fill(axes: Axes, shape: shapely.Geometry, look: Look) -> None:

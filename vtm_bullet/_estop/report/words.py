@@ -12,7 +12,6 @@ from ..search.statistics import Share
 from ..stops.rows import FLAGS, Row, origin, severity, stop_of
 from ..study.inputs import Input, inputs
 from ..study.keys import StudyKeys
-from ..study.sections import Search
 from ..validation import Validation, evidence_of
 
 NONE = "–"
@@ -205,8 +204,10 @@ def most_influential(influence: Mapping[str, float]) -> str:
     return ", ".join(named) or NONE
 
 
-def sentences(search: Search, finding: Finding) -> list[str]:
+def sentences(validation: Validation, finding: Finding) -> list[str]:
     """Return what was tried, how many stops fail, and the highest speed."""
+    search, more = validation.study.search, validation.further_stops or validation.safeguards
+    assert search is not None
     confidence = f"{percent(search.confidence)} confidence"
     refined = f", and {finding.refined:,} more run to refine the worst" if finding.refined else ""
     found = [
@@ -226,7 +227,9 @@ def sentences(search: Search, finding: Finding) -> list[str]:
     if causes := [key for key, share in finding.failure_influence.items() if share][:NAMED]:
         found.append(f"Failing depends most on {', '.join(causes)}.")
     if search.highest_speed:
-        found.append(_speed(finding.highest_speed))
+        found.append(
+            _speed(finding.highest_speed, "; zones, safeguards and failed brakes aside." if more else ".")
+        )
     return found
 
 
@@ -240,12 +243,12 @@ def _bound(share: Share) -> str:
     return f"{math.ceil(share.upper * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
 
 
-def _speed(speed: float | None) -> str:
+def _speed(speed: float | None, aside: str) -> str:
     if speed is None:
         return "No speed meets the limits: a stop fails even from standstill."
     if speed == 1:
-        return "The limits are met at the full searched speeds."
-    return f"The highest speed that meets the limits is {speed:.0%} of the searched speeds."
+        return "The limits are met at the full searched speeds" + aside
+    return f"The highest speed that meets the limits is {speed:.0%} of the searched speeds{aside}"
 
 
 def worst_cells(finding: Finding) -> list[list[str]]:

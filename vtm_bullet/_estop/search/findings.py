@@ -99,12 +99,15 @@ def worst_rows(findings: Sequence[Finding]) -> list[Row]:
     return [row for each in findings for row in each.worst.values()]
 
 
-def with_search(checks: Sequence[Check], findings: Sequence[Finding]) -> list[Check]:
-    """Return the rows' checks with every flagged sample counted in the first, and that no searched stop fails."""
+def with_search(checks: Sequence[Check], findings: Sequence[Finding], further: int) -> list[Check]:
+    """Return the rows' checks with every flagged sample counted in the first, and that no searched stop fails.
+
+    `further` is how many fail of those with a failed brake or near a zone.
+    """
     ends, *others = checks
     # Of each flag, one stop is a row already.
     flagged = ends.failures + sum(max(each.flagged.count - len(each.worst), 0) for each in findings)
-    failing = sum(max(each.failing.count, int(not each.passed)) for each in findings)
+    failing = further + sum(max(each.failing.count, int(not each.passed)) for each in findings)
     own = replace(ends, name="search", worst=failing, stop=None, failures=failing)
     return [replace(ends, worst=flagged, failures=flagged), *others, own]
 

@@ -16,8 +16,9 @@ from ..._scenario.scenario import Scenario, equipped_robot
 from ..._simulate.sweep import general
 from ..._simulate.sweep.fast.coverage import unmodelled
 from ..._simulate.sweep.job import Job
-from ..._simulate.sweep.sweep import Stops, sweep
+from ..._simulate.sweep.stops import Stops, blank_stops
 from ..._simulate.sweep.tool import tool_points
+from ..._simulate.sweep.trails import Starts, Trails, fast_trails, general_paths
 from ..cell.gauge import Gauge
 from ..cell.separation import minimum_distance
 from ..checks import rules
@@ -134,24 +135,23 @@ class Trials:
         cut = q + v * reaction[:, None]
         beyond = (cut != cut.clip(*self.arm.robot.limits.T)).any(axis=1) & (cut != q).any(axis=1)
         cut[beyond], v[beyond] = q[beyond], 0.0
-        ran = sweep(
-            self.power_cut,
-            positions=cut,
-            velocities=v,
-            **batch.arguments(),
-            workers=1,
-            specialize=True,
-            progress=False,
-        )
+        job = Job.checked(self.power_cut, positions=cut, velocities=v, **batch.arguments())
+        if self.compiled:
+            ran, trails, left = fast_trails(job)
+        else:
+            ran, left = blank_stops(job.scenario, len(q), float), list(range(len(q)))
+            trails = Trails(np.empty((0, 2 + 6 * q.shape[1])), np.zeros(len(q) + 1, np.intp))
+        paths = general_paths(job, ran, left)
         time = np.where(v.any(axis=1) | (ran.stop_time > 0), reaction + ran.stop_time, 0.0)
         status = _statuses(ran)
         status[(status == 0) & (time > study.duration)] = STATUSES.index("moving")
         status[beyond] = STATUSES.index("limit")
         longest = {x.key: x.high for x in self.space.variables}.get("reaction_time", study.reaction_time)
-        travel = _path_length(self.arm, q, cut, self._pairs(longest)) + ran.tool_travel
-        # The compiled code keeps no path, so the links' are taken as if each joint went evenly to its end.
-        end = np.where(np.isnan(ran.position), cut, ran.position)
-        travel += self.farthest.beyond_tool(np.array([q, cut, (cut + end) / 2, end]))
+        reacting = np.linspace(q, cut, 2 * self._pairs(longest) + 1, axis=1)
+        tool = _tool_length(self.arm, reacting) + ran.tool_travel
+        travel = self.farthest.along_pieces(*_joined(reacting, trails), tool)
+        for k, path in zip(left, paths, strict=True):
+            travel[k] = self.farthest.along(np.vstack([np.linspace(q[k], cut[k], 64), path]), tool[k])[0]
         return status, self._measure(batch, q, v, ran, time, travel)
 
     def _alone(self, stop: StopCase) -> tuple[NDArray[np.int8], Array]:
@@ -185,9 +185,13 @@ class Trials:
         if study.limits.holding_margin is not None:
             found["holding_margin"] = np.maximum(batch.holding_share(q), batch.holding_share(end))
         if given := study.separation:
-            entry = q - v * given.detection_time
-            before = _path_length(batch.arm, entry, q, self._pairs(given.detection_time))
-            before += self.farthest.beyond_tool(np.array([entry, q]))
+            poses = np.linspace(
+                q - v * given.detection_time, q, 2 * self._pairs(given.detection_time) + 1, axis=1
+            )
+            before = _tool_length(batch.arm, poses)
+            before = self.farthest.along_pieces(
+                poses.reshape(-1, q.shape[1]), poses.shape[1] * np.arange(len(q) + 1), before
+            )
             walk = given.approach_speed * (given.detection_time + np.maximum(time, batch.reaction_time))
             margins = given.intrusion + given.person_uncertainty + given.robot_uncertainty
             found["separation"] = walk + before + travel + margins
@@ -234,12 +238,23 @@ def _figures(space: Space) -> list[Figure]:
     return list(found.values())
 
 
-def _path_length(arm: StudiedArm, start: Array, end: Array, pairs: int) -> Array:
-    """Return the length (N,) of the tool's path from the poses `start` to `end` (N, n), from 2 · `pairs` chords.
+def _tool_length(arm: StudiedArm, poses: Array) -> Array:
+    """Return the length (N,) of the tool's path through the poses (N, K, n), of which there is an odd number.
 
     Chords fall short by a share that goes with their length squared, so  L = (4 L_fine − L_coarse) / 3.
     """
-    shares = np.linspace(0, 1, 2 * pairs + 1)
-    tool = np.array([tool_points(arm.at_rest, start + u * (end - start)) for u in shares])
+    tool = np.array([tool_points(arm.at_rest, each) for each in poses.swapaxes(0, 1)])
     fine, coarse = (np.linalg.norm(np.diff(each, axis=0), axis=1).sum(axis=0) for each in (tool, tool[::2]))
     return np.asarray((4 * fine - coarse) / 3)
+
+
+def _joined(first: Array, trails: Trails) -> tuple[Array, Starts]:
+    """Return each stop's `first` poses (N, K, n) and then its pieces' middles and ends, with where each stop starts."""
+    N, K, n = first.shape
+    later = trails.at_shares(np.array([0.5, 1.0])).reshape(-1, n)
+    starts = 2 * trails.starts + K * np.arange(N + 1)
+    early = np.zeros(starts[-1], dtype=bool)
+    early[starts[:-1, None] + np.arange(K)] = True
+    poses = np.empty((starts[-1], n))
+    poses[early], poses[~early] = first.reshape(-1, n), later
+    return poses, starts

@@ -23,6 +23,8 @@ CLOSEST, FARTHEST = 0.004, 0.15
 KEPT_APART = 0.004
 # A driven stop that ends this near to its ramp's end [rad, or m] has kept to the path.
 ON_PATH = 2e-5
+# How many peaks of a figure are looked into at once, and a slope that stands for an unknown one.
+PEAKS, STEEPEST = 3, 1e6
 
 
 def with_poses(arm: StudiedArm, row: Row, poses: Array) -> Row:
@@ -74,3 +76,20 @@ class Gaps:
             np.linalg.norm(in_world(box, a[body] - b[body]), axis=1) for body, box in self._boxes.items()
         ]
         return np.asarray(np.max(apart, axis=(0, 1)).reshape(K, T).max(axis=1), dtype=float)
+
+
+def hidden_peaks(times: Array, heights: Array, above: float, among: Array) -> list[float]:
+    """Return a few times, `among` the gaps between these, at which a figure may rise `above` a height.
+
+    Under a peak, a curve stays below the straight lines that lead into it from either side.
+    """
+    if len(times) < 3:
+        return []
+    spans, slopes = np.diff(times), np.diff(heights) / np.diff(times)
+    shares = np.linspace(0, 1, 17)[:, None] * spans
+    from_left = heights[:-1] + np.append(np.inf, slopes[:-1]).clip(max=STEEPEST) * shares
+    from_right = heights[1:] - np.append(slopes[1:], -np.inf).clip(min=-STEEPEST) * (spans - shares)
+    tops = np.where(
+        (spans > CLOSEST / 8) & (among > 0), np.minimum(from_left, from_right).max(axis=0), -np.inf
+    )
+    return [float(times[k] + spans[k] / 2) for k in np.argsort(-tops)[:PEAKS] if tops[k] > above]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +17,15 @@ from ..motion.cycle import DIGITS, ProgramCycle
 from ..motion.idle import even_times
 from ..study.arm import StudiedArm
 from ..study.program import Program
-from .between import Gaps, with_poses
-from .ramp import with_ramps
+from .between import Gaps, hidden_peaks, with_poses
+from .ramp import departures, with_ramps
 from .rows import Row, nearest_of, nearest_row, run_stops, stop_of, strays
 from .stop import Along, StopCase, scenario_of
 
 # How often the time between triggers is halved about the worst instants.
 REFINEMENTS = 3
+# In a cell it is halved up to so many times more, while a figure might be worse by this much [m, or s].
+POLISHINGS, NEGLIGIBLE = 8, 1e-4
 # A peak of speed gets a trigger of its own unless another comes within this share of it. The second is for
 # a study with safeguards, whose distances grow with the time that any joint takes.
 CAUGHT = (0.98, 0.999)
@@ -105,11 +107,17 @@ class ProgramStops:
         early = self.arm.study.reaction_time
         nearest[1:] = [max(time - early, self.cycle.phase_at(time).start) for time in nearest[1:]]
         wanted = [(case, time) for case in cases for time in (nearest if self.counts(case) else nearest[:1])]
-        self.run([*product(cases, triggers), *wanted])
+        self.run([*product(cases, triggers), *wanted, *self._after_rests(cases)])
         self.refine(cases)
         filled = self.gauge.has_targets and self.fill_gaps(cases)
         if self.run(self._missed_peaks(cases)) or filled:
             self.refine(cases)
+        for _ in range(POLISHINGS):
+            ended = self._ended(cases).items()
+            if not self.run(
+                (case, time) for case, rows in ended if self.counts(case) for time in self._peaks(rows)
+            ):
+                break
 
     def fill_gaps(self, cases: Sequence[Case]) -> bool:
         """Add triggers until the stops between any two lie between theirs. Return whether any were needed."""
@@ -200,6 +208,32 @@ class ProgramStops:
                 for worst in sorted({row.trigger or 0.0 for row in deciding(rows)})
                 for side in (-1, 1)
             )
+
+    def _after_rests(self, cases: Sequence[Case]) -> Iterator[tuple[Case, float]]:
+        """Yield triggers for the driven stops that start as a move does, where their time is judged."""
+        study = self.arm.study
+        if max(study.categories) and (study.safeguards or study.limits.time or study.limits.separation):
+            path = np.unique(np.concatenate([self.cycle.path(phase) for phase in self.cycle.phases]))
+            times = departures(self.arm, self.cycle.trajectory, path)
+            for case in (case for case in cases if case.category and self.counts(case)):
+                reaction = self.arm.with_values(
+                    self.varied[case.varied][1] if case.varied else {}
+                ).study.reaction_time
+                yield from ((case, time - reaction) for time in times if time >= reaction)
+
+    def _peaks(self, rows: Sequence[Row]) -> Iterator[float]:
+        """Yield triggers at which one case's stops might be nearer, slower or longer than all so far."""
+        study, figures = self.arm.study, []
+        if study.safeguards or (self.cycle.program.highest_speed and study.limits.time):
+            figures.append({row: row.rest_time or 0.0 for row in rows})
+        if self.cycle.program.highest_speed and (study.limits.distance or study.limits.separation):
+            figures.append({row: row.travel or 0.0 for row in rows})
+        nearness = [{row: -nearest_of(row)[target][0] for row in rows} for target in nearest_of(rows[0])]
+        for (k, figure), alike in product(enumerate([*figures, *nearness]), self.by_phase(rows)):
+            times, heights = np.array([(row.trigger, figure[row]) for row in alike]).T
+            # Stops that keep to the path come no nearer than it does.
+            tried = np.array([k < len(figures) or strays(a) or strays(b) for a, b in pairwise(alike)])
+            yield from hidden_peaks(times, heights, max(figure.values()) + NEGLIGIBLE, tried)
 
     def _missed_peaks(self, cases: Sequence[Case]) -> list[tuple[Case, float]]:
         """Return triggers for the top speed of the tool and of each main axis, where none is near."""

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.optimize.elementwise import find_root
 
 from ..._common.values import Array
-from ..motion.trajectory import top_speed
+from ..motion.trajectory import Trajectory, top_speed
 from ..study.arm import StudiedArm
 from .stop import Along, Steady, StopCase, longest_ramp, ramp_state
 
@@ -103,21 +103,46 @@ def _or_own_rest(
         if (
             rest is None
             or rest >= ramps[k]
-            or (ramps[k] == math.inf and not _can_follow(arm, load, motion, rest))
+            or (ramps[k] == math.inf and not _can_follow(arm, load, motion, max(rest - SHORTEST, 0.0)))
         ):
             continue
         lead, ramp = ramps[k] - rest, 2 * rest - ramps[k]
         if ramp > SHORTEST and _can_ramp(arm, load, Along(motion.trajectory, motion.trigger + lead), ramp):
             leads[k], ramps[k] = lead, ramp
         else:
-            resting[k] = rest, Along(motion.trajectory, motion.trigger + rest)
-    if resting:
-        # What speed is left at that instant takes a ramp of its own.
-        last = _shortest(arm, load, [motion for _, motion in resting.values()], np.zeros(len(resting)))
-        for (k, (lead, _)), ramp in zip(resting.items(), last, strict=True):
+            resting[k] = rest, motion
+    # What speed is left at that instant takes a ramp of its own. Just past a turn the next move may leave the
+    # drives no torque for it, so then the instant before is tried.
+    for early in (0.0, SHORTEST):
+        starts = {k: max(rest - early, 0.0) for k, (rest, _) in resting.items()}
+        late = [Along(motion.trajectory, motion.trigger + starts[k]) for k, (_, motion) in resting.items()]
+        for (k, lead), ramp in zip(
+            starts.items(), _shortest(arm, load, late, np.zeros(len(late))), strict=True
+        ):
             if lead + ramp < min(ramps[k], longest):
                 leads[k], ramps[k] = lead, ramp
+                del resting[k]
     return leads, ramps
+
+
+def departures(arm: StudiedArm, trajectory: Trajectory, times: Array) -> list[float]:
+    """Return when the program has just left each rest, from close times along it.
+
+    A stop whose drives react then has the whole of the next move to go, and so may be the slowest of all.
+    """
+
+    def speeds(at: Array) -> Array:
+        return np.asarray(np.abs(trajectory.at(at)[1][:, arm.columns]).max(axis=1))
+
+    speed = speeds(times)
+    slow = np.append(speed[:-1] <= np.maximum(np.abs(np.diff(speed)), AT_REST * top_speed(trajectory)), True)
+    found = []
+    for k in np.flatnonzero(slow[:-1] & ~slow[1:]).tolist():
+        first = k - np.append(slow[k::-1], False).argmin() + 1
+        least = k - int(speed[first : k + 1][::-1].argmin())
+        fine = np.linspace(times[max(least - 1, 0)], times[least + 1], 101)[::-1]
+        found.append(float(fine[speeds(fine).argmin()] + 2 * (fine[0] - fine[1])))
+    return found
 
 
 def _next_rest(arm: StudiedArm, motion: Along, within: float) -> float | None:

@@ -13,6 +13,7 @@ from ..._common import values
 from ..._common.errors import FieldError, InputError, choices
 from ..._model.model import robot_of
 from ..._model.start import joint_values, require_within_limits
+from ..cell.bodies import PAYLOAD, all_forms
 from ..motion.idle import busy_spans, busy_time
 from ..motion.moves import trajectory_of_moves
 from ..motion.program_reader import is_read_for, read_trajectory
@@ -160,7 +161,8 @@ def _check_program(arm: StudiedArm, program: Program) -> None:
             raise FieldError(("program", "loads", k, "at"), problem)
     for name, zone in program.keep_out.items():
         for k, link in enumerate(zone.ignore):
-            arm.robot.link_index(link, "program", "keep_out", name, "ignore", k)
+            if link != PAYLOAD or not all_forms(arm.study):
+                arm.robot.link_index(link, "program", "keep_out", name, "ignore", k)
 
 
 def _check_safeguards(study: StudyKeys) -> None:

@@ -92,7 +92,9 @@ class Zone(Form):
     normal: Annotated[Vector | None, direction("From the plane to the side on which the robot may be.")] = (
         None
     )
-    ignore: Annotated[Sequence[str], ListOf("Links that may enter this zone.", Text(""))] = ()
+    ignore: Annotated[
+        Sequence[str], ListOf("Links that may enter this zone; payload for its shapes.", Text(""))
+    ] = ()
     clearance: Annotated[
         float | None, bounded("The least distance from this zone, in place of limits.clearance.", LENGTH)
     ] = None

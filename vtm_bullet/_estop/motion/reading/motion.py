@@ -27,6 +27,7 @@ class LoggedMotion:
         time: (K,) [s], from 0. `signal` and `codes` are on the same clock.
         position: (K, n), with NaN for a joint that the file lacks; `velocity` likewise, or None.
         files: All that were read.
+        start: The first row's time in the file; 0 for a long-running clock.
     """
 
     header: int | None
@@ -37,6 +38,7 @@ class LoggedMotion:
     signal: Series | None
     codes: Series | None
     files: tuple[Path, ...]
+    start: float = 0.0
 
 
 def read_motion(request: Request) -> LoggedMotion:
@@ -54,5 +56,13 @@ def read_motion(request: Request) -> LoggedMotion:
     )
     files = samples.files or (request.file,)
     return LoggedMotion(
-        samples.header, samples.lines[rows], time[rows] - start, position, velocity, signal, codes, files
+        samples.header,
+        samples.lines[rows],
+        time[rows] - start,
+        position,
+        velocity,
+        signal,
+        codes,
+        files,
+        float(start),
     )

@@ -58,12 +58,21 @@ class FastPath:
 
     def run(self, stops: Stops, rows: slice) -> list[int]:
         """Fill these rows of `stops`, and return the numbers of the stops that need the general path."""
+        unanswered, _ = self.run_with_trails(stops, rows, np.empty((0, 0, 0)))
+        return [rows.start + int(k) for k in np.flatnonzero(unanswered)]
+
+    def run_with_trails(self, stops: Stops, rows: slice, room: Array) -> tuple[Any, Any]:
+        """Fill these rows of `stops`, and each one's row of `room` with as many of its pieces as fit.
+
+        Return which stops need the general path, and how many pieces each has.
+        """
         table = np.tile(self.template.view(float), rows.stop - rows.start).view(self.template.dtype)
         self._fill_own(table, rows)
+        table["room"], table["first_piece"] = room.shape[1], room.shape[1] * np.arange(len(table))
         memory = blank_memory(self.fields)
-        self.code(table.ctypes.data, len(table), memory.ctypes.data)
+        self.code(table.ctypes.data, len(table), memory.ctypes.data, room.ctypes.data)
         self._collect(table, rows, stops)
-        return [rows.start + int(k) for k in np.flatnonzero(self._unanswered(table, rows))]
+        return self._unanswered(table, rows), table["pieces"].astype(np.intp)
 
     def _unanswered(self, table: Any, rows: slice) -> Any:
         """Return which stops meet something that only the general path models."""

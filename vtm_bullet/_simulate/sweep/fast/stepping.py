@@ -39,12 +39,16 @@ def row_fields(arm: CompiledArm) -> Fields:
         **dict.fromkeys(("q", "v", "direction", *summaries), (arm.n,)),
         **dict.fromkeys(("time", "proposal", "rounds", "tool_travel", "tool_displacement"), ()),
         "tool_start": (3,),
+        # Where its pieces go among the trails, how many may, and how many there have been.
+        **dict.fromkeys(("first_piece", "room", "pieces"), ()),
     }
 
 
 def scratch_fields(n: int) -> Fields:
     """Return what a lane needs within a round."""
     return {
+        "piece_place": (),
+        "piece": (2 + 6 * n,),
         **braking.scratch(n),
         **guarding.scratch(n),
         **dict.fromkeys(("speeds", "accelerations", "reactions"), (STAGES, n)),
@@ -62,7 +66,7 @@ def schedule(arm: CompiledArm) -> list[Block]:
     blocks: list[Block] = [braking.begin, evaluate, braking.pivot, _plan]
     for k in range(1, STAGES):
         blocks += [partial(_stage, k), evaluate, braking.accelerate]
-    return [*blocks, _judge, guarding.advance, _summarise, _move]
+    return [*blocks, _judge, guarding.advance, _summarise, _leave_piece, _move]
 
 
 def _tableau() -> Any:
@@ -153,6 +157,17 @@ def _summarise(m: Any) -> None:
     m.tool_travel += where(taken, path * (m.share * m.h), 0.0)
     m.absorbed += [where(taken, each, 0.0) for each in m.direction * work * (m.share * m.h)]
     m.peak_torque = [where(taken, new, old) for new, old in zip(peak, m.peak_torque, strict=True)]
+
+
+def _leave_piece(m: Any) -> None:
+    """Write the part of the step that is taken as a piece of the stop's `Trails`."""
+    taken, elapsed = m.share * m.h > 0.0, m.share * m.h
+    m.piece_place = where(taken & (m.pieces < m.room), m.first_piece + m.pieces, -1.0)
+    m.pieces = m.pieces + where(taken, 1.0, 0.0)
+    terms, scale = [*m.q], elapsed
+    for k, coefficients in enumerate(m.speed_curve.T, start=1):
+        terms, scale = [*terms, *coefficients * (scale / k)], scale * m.share
+    m.piece = [m.time, elapsed, *terms]
 
 
 def _move(m: Any) -> None:
