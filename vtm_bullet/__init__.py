@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from ._estop.doubts.doubt import Doubt as Doubt
     from ._estop.motion.trajectory import Trajectory as Trajectory
     from ._estop.motion.trajectory_file import TrajectoryFile as TrajectoryFile
+    from ._estop.predictor import Prediction as Prediction
+    from ._estop.predictor import StopPredictor as StopPredictor
     from ._estop.report.exports import export_envelope as export_envelope
     from ._estop.report.page import write_estop_report as write_estop_report
     from ._estop.search.findings import Finding as Finding

@@ -22,7 +22,7 @@ GIVEN |= {"Analysis", "Rank", "Regime", "VectorField", "Verdict", "BallPath", "L
 GIVEN |= {"Check", "Distances", "Finding", "Minimum", "Odds", "Protective", "Quantile", "Row", "Share"}
 GIVEN |= {"BallState", "Segment", "Comparison", "Estimate", "Fit", "Program", "Trajectory"}
 GIVEN |= {"Doubt", "FittedInput", "PublishedFit", "PublishedStop", "OpenRig", "RigState"}
-GIVEN |= {"Moment", "SavedState", "SpeedLimit", "Standoff", "ZoneClearance"}
+GIVEN |= {"Moment", "SavedState", "Prediction", "SpeedLimit", "Standoff", "ZoneClearance"}
 # These only declare a field's type and its key.
 DECLARATIONS = ("vtm_bullet._formats", "vtm_bullet._common.values")
 

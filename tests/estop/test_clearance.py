@@ -11,8 +11,8 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.cell.compiled.distance import along
-from vtm_bullet._estop.cell.keep_out import KeepOut, targets_of
+from vtm_bullet._estop.cell.compiled.nearest import lower_clearances
+from vtm_bullet._estop.cell.keep_out import KeepOut, packed, targets_of
 from vtm_bullet._estop.cell.solids import Solid, solid_of
 from vtm_bullet._estop.study.arm import StudiedArm
 from vtm_bullet._model.parts import Shape
@@ -42,8 +42,10 @@ def least(study, *angles):
 
 
 def distance(a, b, R, position):
-    one = np.ascontiguousarray(R[None]), np.array([position], dtype=float), np.zeros(1), np.zeros(0)
-    return along((*a[:2], a.tree), (*b[:2], b.tree), np.zeros(3), *one, math.inf)[0] - a.radius - b.radius
+    chain = np.array([-1]), np.array([0]), np.array([[*R.T.flat, *position]], dtype=float)
+    best, solids = np.array([math.inf]), (packed([(0, each, np.zeros(3))]) for each in (a, b))
+    lower_clearances(chain, *solids, np.zeros((1, 3), int), np.zeros((1, 0)), best, np.zeros((1, 2), int))
+    return best[0]
 
 
 def test_polytopes_against_the_hull_of_their_differences():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from vtm_bullet._lanes.assembly import assemble, blank_memory
+from vtm_bullet._lanes.assembly import assemble, blank_memory, size
 from vtm_bullet._lanes.machine_code import machine_code
 from vtm_bullet._lanes.tracing import Trace, where
 
@@ -24,7 +24,7 @@ def block(m):
 def test_traced_code_gives_numpys_numbers():
     x, y = np.random.default_rng(0).normal(size=(2, 1001)) * np.logspace(-3, 6, 1001)
     rows = np.zeros(len(x), [(name, float, shape) for name, shape in ROW.items()])
-    rows["x"], rows["y"], memory = x, y, blank_memory(ROW | SCRATCH)
+    rows["x"], rows["y"], memory = x, y, blank_memory(size(ROW | SCRATCH))
     trail = np.zeros(1)
     assembly = assemble([block], ROW, SCRATCH)
 

@@ -163,7 +163,7 @@ def separation_check(limit: float, found: Sequence[Distances]) -> Check:
 
 
 def reruns(study: StudyKeys, rows: Sequence[Row], checks: Sequence[Check]) -> list[Rerun]:
-    """Run again, with a finer step, the longest stop of each category and those that decide a check."""
+    """Run the longest and the deciding stops again, on the general path and with a finer step."""
     ended = [row for row in rows if row.status == "rest"]
     ids = {check.stop for check in checks}
     for kind in {(row.category, origin(row)) for row in ended}:
@@ -171,7 +171,7 @@ def reruns(study: StudyKeys, rows: Sequence[Row], checks: Sequence[Check]) -> li
         ids.add(max(alike, key=severity).id)
     chosen = [row for row in ended if row.id in ids]
     arm = StudiedArm(study, step=study.step / FINER)
-    again = run_stops(arm, [stop_of(row) for row in chosen])
+    again = run_stops(arm, [stop_of(row) for row in chosen], general=True)
     return [
         Rerun(a.id, (severity(a), b.tool_travel), (a.rest_time or 0.0, b.rest_time))
         for a, b in zip(chosen, again, strict=True)

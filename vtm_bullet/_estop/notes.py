@@ -149,7 +149,7 @@ def about_search(space: Space, findings: Sequence[Finding]) -> list[str]:
             "The search tries failed brakes and zones with a few samples and a short climb, so worse stops may "
             "exist. Its odds and its highest speed are with all brakes working, and without the zones."
         )
-    if any(each.category == 0 and not each.compiled for each in findings):
+    if any(not each.compiled for each in findings):
         unswept = [each.key for each in space.variables if not sweepable(space.arm, each.key)]
         cause = f"varying {', '.join(unswept)}" if unswept else "this arm's joints or locks"
         found.append(f"The search ran its stops one by one: compiled code cannot model {cause}.")

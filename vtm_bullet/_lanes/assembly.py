@@ -129,9 +129,9 @@ def size(fields: Fields) -> int:
     return sum(map(math.prod, fields.values()))
 
 
-def blank_memory(fields: Fields) -> Any:
-    """Return zeros for these fields in every lane, aligned for a vector."""
-    spare = np.zeros((size(fields) + 1) * LANES)
+def blank_memory(width: int) -> Any:
+    """Return zeros for so many numbers in every lane, aligned for a vector."""
+    spare = np.zeros((width + 1) * LANES)
     return spare[-(spare.ctypes.data // spare.itemsize) % LANES :]
 
 

@@ -7,22 +7,18 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._common.errors import FieldError, InputError
 from ..._common.values import Array
 from ..study.arm import StudiedArm
 from ..study.forms import Form
 from ..study.keys import StudyKeys, zones_of
-from .bodies import Carried, carried_solids
-from .compiled.distance import GRAZE, along
+from .bodies import carried_solids
+from .compiled.distance import GRAZE
+from .compiled.nearest import Solids, lower_clearances
+from .frames import body_frames, chain_of, on_bodies
 from .solids import Solid, form_solid, wall_solids
 
-# A step that may hide a distance this far [m] under the least one found is cut into so many pieces.
-TOLERANCE = 1e-6
-PIECES = 8
-# Of more steps than this, the bound is taken instead: it is safe, and then nearly the same all along.
-MAX_CUT = 2000
 # Poses that are placed at once.
 BATCH = 20_000
 
@@ -66,9 +62,24 @@ class KeepOut:
     """Measures the moving links, the tool and a payload of the shapes `forms` against the `targets`."""
 
     def __init__(self, arm: StudiedArm, targets: Targets, forms: Sequence[Form] | None = None) -> None:
-        self._robot, self._base = arm.robot, arm.study.base
-        self._carried, self._targets = carried_solids(arm, forms), targets
-        self._links = list(dict.fromkeys(each.link for each in self._carried))
+        self._arm, self._chain, self._targets = arm, chain_of(arm), list(targets)
+        # The outer links are likeliest to come near, and what they find spares work on the others.
+        carried = carried_solids(arm, forms)[::-1]
+        self._moving = list(on_bodies(arm, carried))
+        self._fixed = [(target, *each) for target, solids in targets.items() for each in solids]
+        self._pairs = np.array(
+            [
+                (k, j, self._targets.index(target))
+                for k, each in enumerate(carried)
+                for j, (target, _, _) in enumerate(self._fixed)
+                if target.is_edge or target.name in each.zones
+            ],
+            np.int64,
+        ).reshape(-1, 3)
+        self._packed = (
+            packed([(body, solid, np.zeros(3)) for body, _, solid in self._moving]),
+            packed([(0, solid, normal) for _, solid, normal in self._fixed]),
+        )
 
     def least(self, poses: Array, *, may_start_inside: bool = True, within: Within | None = None) -> Nearest:
         """Return the least clearances of a motion, whose joints move evenly between its poses (N, n).
@@ -76,97 +87,55 @@ class KeepOut:
         A target that is not `within` its distance gets that distance, and no link. That saves much time.
         """
         best = {target: Clearance(within[target] if within else math.inf, "", 0) for target in self._targets}
-        # An arm that stands still repeats its pose.
-        moved = np.flatnonzero(np.append(np.diff(poses, axis=0).any(axis=1), True))
-        for start in range(0, max(len(moved) - 1, 1), BATCH):
-            index = moved[start : start + BATCH + 1]
-            self._refine(poses[index], index, best)
+        distances = np.array([each.distance for each in best.values()])
+        for start in range(0, max(len(poses) - 1, 1), BATCH):
+            found, batch = (
+                np.full((len(best), 2), -1),
+                np.array(poses[start : start + BATCH + 1], float, order="C"),
+            )
+            lower_clearances(
+                self._chain, self._packed[0], self._packed[1], self._pairs, batch, distances, found
+            )
+            for target, distance, (solid, pose) in zip(
+                self._targets, distances.tolist(), found.tolist(), strict=True
+            ):
+                if solid >= 0:
+                    best[target] = Clearance(distance, self._moving[solid][1], start + pose)
         if may_start_inside:
             self._look_inside(poses[0], best)
         return best
 
-    def _refine(self, q: Array, index: NDArray[np.intp], best: Nearest) -> None:
-        """Lower the `best` clearances, cutting up each step whose bound lies under one until none does."""
-        joined = np.ones(len(q) - 1, dtype=bool)  # Which neighbours are the two ends of a step.
-        unsettled = list(best)
-        while unsettled:
-            cut = np.zeros_like(joined)
-            for target, (bounds, names) in self._measured(q, index, best, unsettled).items():
-                bounds[:, ~joined] = math.inf
-                hiding = bounds.min(axis=0, initial=math.inf) < best[target].distance - TOLERANCE
-                if hiding.sum() > MAX_CUT:
-                    pair, step = np.unravel_index(bounds.argmin(), bounds.shape)
-                    best[target] = Clearance(float(bounds[pair, step]), names[pair], int(index[step]))
-                if 0 < hiding.sum() <= MAX_CUT:
-                    cut |= hiding
-                else:
-                    unsettled.remove(target)
-            (steps,) = np.nonzero(cut)
-            q = np.linspace(q[steps], q[steps + 1], PIECES + 1, axis=1).reshape(-1, q.shape[1])
-            index = np.repeat(index[steps], PIECES + 1)
-            joined = np.arange(1, len(q)) % (PIECES + 1) > 0
-
-    def _measured(
-        self, q: Array, index: NDArray[np.intp], best: Nearest, targets: Sequence[Target]
-    ) -> dict[Target, tuple[Array, list[str]]]:
-        """Lower `best` to what the poses have. Return each target's bounds (pairs, N − 1), and the pairs' links."""
-        placed, steps = self._placed(q), np.abs(np.diff(q, axis=0))
-        bounds: dict[Target, list[Array]] = {target: [] for target in targets}
-        names: dict[Target, list[str]] = {target: [] for target in targets}
-        # The outer links are likeliest to come near, and what they find spares work on the others.
-        for carried in reversed(self._carried):
-            solid, (position, R) = carried.solid, placed[carried.link]
-            levers, turning = self._levers(carried.link, solid.reach, np.abs(q).max(axis=0))
-            travel = steps @ levers
-            # A point's acceleration over a step is at most 2 · turn · travel, and its sag an eighth of that.
-            motion = R, position, np.append(0.0, travel.cumsum()), travel * (steps @ turning) / 4
-            for target, fixed, normal in self._facing(carried, targets):
-                radii = solid.radius + fixed.radius
-                pair = (*solid[:2], solid.tree), (*fixed[:2], fixed.tree)
-                gap, k, under = along(*pair, normal, *motion, best[target].distance + radii)
-                if k >= 0:
-                    best[target] = Clearance(gap - radii, carried.name, int(index[k]))
-                bounds[target].append(under - radii)
-                names[target].append(carried.name)
-        return {target: (np.array(bounds[target]), names[target]) for target in targets}
-
     def _look_inside(self, q: Array, best: Nearest) -> None:
         """Give a negative clearance to a solid that lies wholly within a mesh. It cannot get there unseen."""
-        placed = None
-        for carried in self._carried:
-            solid = carried.solid
-            for target, fixed, normal in self._facing(carried, [*best]):
-                if target.is_edge or normal.any() or best[target].distance < 0:
-                    continue
-                if solid.surface or fixed.surface:
-                    placed = placed or self._placed(q[None])
-                    (position,), (R,) = placed[carried.link]
-                    own, other = (x.surface.parts if x.surface else x.vertices[:1] for x in (solid, fixed))
-                    if (fixed.surface and fixed.surface.holds(own @ R.T + position)) or (
-                        solid.surface and solid.surface.holds((other - position) @ R)
-                    ):
-                        best[target] = Clearance(-max(best[target].distance, GRAZE), carried.name, 0)
+        frames = None
+        for k, j, _ in self._pairs.tolist():
+            (body, name, solid), (target, fixed, normal) = self._moving[k], self._fixed[j]
+            if (
+                not (solid.surface or fixed.surface)
+                or target.is_edge
+                or normal.any()
+                or best[target].distance < 0
+            ):
+                continue
+            frames = frames or body_frames(self._arm, np.array(q[None], dtype=float))
+            axes, origin = frames[body][:3, :, 0], frames[body][3, :, 0]
+            own, other = (x.surface.parts if x.surface else x.vertices[:1] for x in (solid, fixed))
+            if (fixed.surface and fixed.surface.holds(own @ axes + origin)) or (
+                solid.surface and solid.surface.holds((other - origin) @ axes.T)
+            ):
+                best[target] = Clearance(-max(best[target].distance, GRAZE), name, 0)
 
-    def _facing(self, carried: Carried, targets: Sequence[Target]) -> list[tuple[Target, Solid, Array]]:
-        watching = (each for each in targets if each.is_edge or each.name in carried.zones)
-        return [(target, *each) for target in watching for each in self._targets[target]]
 
-    def _placed(self, q: Array) -> dict[str, tuple[Array, ...]]:
-        poses = self._robot.link_poses(self._links, q, base=self._base)
-        ordered = (tuple(np.array(each, order="C") for each in pose) for pose in poses)
-        return dict(zip(self._links, ordered, strict=True))
-
-    def _levers(self, name: str, reach: float, largest: Array) -> tuple[Array, Array]:
-        """Return (n,) how far a unit of each joint's motion can move a link's solid, and which joints turn it."""
-        robot = self._robot
-        levers, turning = np.zeros((2, len(largest)))
-        link = robot.links[robot.link_index(name)]
-        while joint := link.joint:
-            if joint.kind == "revolute":
-                j = robot.joint_index(joint.name)
-                levers[j], turning[j] = reach, 1.0
-            elif joint.kind == "prismatic":
-                j = robot.joint_index(joint.name)
-                levers[j], reach = 1.0, reach + largest[j]
-            reach, link = reach + math.hypot(*joint.position), robot.links[link.parent]
-        return levers, turning
+def packed(solids: Sequence[tuple[int, Solid, Array]]) -> Solids:
+    """Return solids, each after its body and before its normal, as compiled code takes them."""
+    trees, figures = [solid.tree for _, solid, _ in solids], []
+    corners, nodes = (np.cumsum([0, *map(len, each)]) for each in ([x.vertices for _, x, _ in solids], trees))
+    index = np.column_stack(
+        [[body for body, _, _ in solids], corners[:-1], corners[1:], nodes[:-1], nodes[1:]]
+    )
+    for _, solid, normal in solids:
+        center = (solid.vertices.min(axis=0) + solid.vertices.max(axis=0)) / 2
+        reach = np.linalg.norm(solid.vertices - center, axis=1).max() + np.linalg.norm(solid.disc)
+        figures.append([*solid.disc, *normal, *center, reach, solid.radius])
+    vertices = np.array(np.concatenate([solid.vertices for _, solid, _ in solids]), float, order="C")
+    return vertices, np.concatenate(trees), index.astype(np.int64), np.array(figures)

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._common.values import Array
+from ..._simulate.sweep.trails import Trails
 from ..study.arm import StudiedArm
 from ..study.forms import Form
-from .bodies import link_solids, tool_solids
+from .bodies import TOOL, link_solids, tool_solids
 from .frames import chain_of, on_bodies
 
 
@@ -28,14 +29,15 @@ class Farthest:
     def __init__(self, arm: StudiedArm, forms: Sequence[Form]) -> None:
         links, self.lacking = link_solids(arm)
         parts: dict[tuple[int, str], list[Array]] = {}
-        for body, name, solid in on_bodies(arm, [*tool_solids(arm, forms), *links]):
-            parts.setdefault((body, name), []).append(solid.core)
+        (body, _, point), *others = on_bodies(arm, [*tool_solids(arm, forms), *links])
+        for other, name, solid in others:
+            parts.setdefault((other, name), []).append(solid.core)
         for name in self.lacking:
             frame, link = arm.robot.frame(name), arm.robot.links[arm.robot.link_index(name)]
             parts[frame.body, name] = [np.array([frame.position, frame.point(link.center)])]
-        corners = [np.vstack(each) for each in parts.values()]
-        self._names, ends = [name for _, name in parts], np.cumsum([0, *map(len, corners)])
-        groups = np.column_stack([[body for body, _ in parts], ends[:-1], ends[1:]]).astype(np.int64)
+        keys, corners = [(body, TOOL), *parts], [point.core, *map(np.vstack, parts.values())]
+        self._names, ends = [name for _, name in keys], np.cumsum([0, *map(len, corners)])
+        groups = np.column_stack([[each for each, _ in keys], ends[:-1], ends[1:]]).astype(np.int64)
         spreads = np.array([[*(x.max(axis=0) + x.min(axis=0)) / 2, *np.ptp(x, axis=0) / 2] for x in corners])
         self._chain, self._parts = chain_of(arm), (np.vstack(corners), groups, spreads)
 
@@ -49,19 +51,56 @@ class Farthest:
         (part,) = self._lengthen(poses, np.array([0, len(poses)]), False, longest)
         return float(longest[0]), self._names[max(part, 0)]
 
-    def along_pieces(self, poses: Array, starts: NDArray[np.intp], known: Array) -> Array:
-        """Return (N,) the longest paths of N motions, in which the tool's are `known`.
+    def straight(self, first: Array, last: Array, *, tool_only: bool = False) -> Array:
+        """Return (N,) the longest paths, as the joints go evenly from the `first` poses (N, n) to the `last`."""
+        none = Trails(np.empty((0, 2 + 6 * first.shape[1])), np.zeros(len(first) + 1, np.intp))
+        return self.onwards(first, last, none, np.zeros(len(first)), tool_only=tool_only)
 
-        Motion k has the poses from `starts[k]` to `starts[k + 1]`: the ends and the middles of smooth pieces.
-        """
+    def onwards(
+        self, first: Array, last: Array, trails: Trails, known: Array, *, tool_only: bool = False
+    ) -> Array:
+        """Return `straight` for motions that then go on along their `trails`. The tool's lengths are `known`."""
+        from .compiled.paths import paired_poses
+
         longest = np.array(known, dtype=float)
-        self._lengthen(poses, starts, True, longest)
+        poses, starts = paired_poses(np.array(first, order="C"), np.array(last, order="C"), *trails)
+        self._lengthen(poses, starts, True, longest, tool_only=tool_only)
         return longest
 
     def _lengthen(
-        self, poses: Array, starts: NDArray[np.intp], paired: bool, longest: Array
+        self,
+        poses: Array,
+        starts: NDArray[np.int64],
+        paired: bool,
+        longest: Array,
+        *,
+        tool_only: bool = False,
     ) -> NDArray[np.int64]:
         from .compiled.paths import lengthen  # Imports numba, which reading a study does without.
 
-        ordered = np.array(poses, order="C")
-        return lengthen(self._chain, self._parts, ordered, starts.astype(np.int64), paired, longest)
+        points, groups, spreads = self._parts
+        parts = points, groups[:1] if tool_only else groups, spreads
+        return lengthen(
+            self._chain, parts, np.require(poses, requirements=("C", "W")), starts, paired, longest
+        )
+
+
+class _ToolPath:
+    """An arm's tool point alone, which needs no shapes."""
+
+    def __init__(self, arm: StudiedArm) -> None:
+        frame = arm.robot.frame(arm.tool)
+        point = np.array([frame.point(arm.study.tool_point)])
+        self.chain, self.parts = (
+            chain_of(arm),
+            (point, np.array([[frame.body, 0, 1]]), np.hstack([point, 0 * point])),
+        )
+
+
+def tool_length(arm: StudiedArm, poses: Array) -> float:
+    """Return the length of the tool point's path [m] through close poses (N, n)."""
+    from .compiled.paths import lengthen
+
+    tool, length = arm.kept.get(_ToolPath) or arm.kept.setdefault(_ToolPath, _ToolPath(arm)), np.zeros(1)
+    lengthen(tool.chain, tool.parts, poses, np.array([0, len(poses)]), False, length)
+    return float(length[0])

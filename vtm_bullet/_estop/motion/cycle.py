@@ -56,15 +56,17 @@ class ProgramCycle:
             round(t, DIGITS): (x.load, tuple(x.shape or whole)) for t, x in changes if x.load is not None
         }
         self.phases = [Phase(start, *carried) for start, carried in phases.items()]
+        self._starts = list(phases)
 
     def phase_at(self, time: float) -> Phase:
         """Return what the arm carries at this instant."""
-        return self.phases[max(bisect_right(self.phases, time, key=lambda phase: phase.start) - 1, 0)]
+        return self.phases[max(bisect_right(self._starts, time) - 1, 0)]
 
     def path(self, phase: Phase, until: float = 0.0) -> Array:
         """Return close times from a phase's start to its end, or on to `until` if that is later."""
-        later = [each.start for each in self.phases if each.start > phase.start]
-        end, times = max(min(later, default=self.duration), until), even_times(self.spans, self._step)
+        later = [each.start for each in self.phases[bisect_right(self._starts, phase.start) :][:1]]
+        end = max(min(later, default=self.duration), until)
+        times = even_times(self.spans.clip(phase.start, end), self._step)
         inner = times[(phase.start < times) & (times < end)]
         return np.concatenate([[phase.start], inner, np.arange(self.duration, end, self._step)[1:], [end]])
 

@@ -53,9 +53,11 @@ class Trajectory:
 
     def at(self, time: Array) -> tuple[Array, Array, Array]:
         """Return position, velocity and acceleration (..., n) at the times (...)."""
-        inside = np.clip(time, 0.0, self.times[-1])
+        inside = np.minimum(np.maximum(time, 0.0), self.times[-1])
         beyond = (time - inside)[..., None]
         q, v, a = (self._spline(inside, order) for order in range(3))
+        if not beyond.any():
+            return q, v, a
         v = np.where((beyond > 0) & self._ends_still, 0.0, v)
         return q + v * beyond, v, np.where(beyond == 0, a, 0.0)
 
@@ -83,6 +85,12 @@ class Trajectory:
 def origin_of(trajectory: Trajectory) -> Origin:
     """Return how a trajectory was read."""
     return trajectory._origin  # noqa: SLF001
+
+
+def speeds_at(trajectory: Trajectory, time: Array) -> Array:
+    """Return the velocities of `Trajectory.at` alone."""
+    v = trajectory._spline(np.clip(time, 0.0, trajectory.times[-1]), 1)  # noqa: SLF001
+    return np.where((time > trajectory.times[-1])[..., None] & trajectory._ends_still, 0.0, v)  # noqa: SLF001
 
 
 def top_speed(trajectory: Trajectory) -> float:

@@ -11,13 +11,18 @@ import numpy as np
 from ..._common import values
 from ..._common.values import Array
 from ..._model.switches import following_holding_torque
-from ..._simulate.sweep.job import BRAKE_FIGURES, JOINT_FIGURES
+from ..._physics.joint_laws import friction_torque
+from ..._simulate.sweep.fast.arm import END
+from ..._simulate.sweep.job import BRAKE_FIGURES, JOINT_FIGURES, Job
+from ..stops.lanes import lanes_of
+from ..stops.slowing import Rows, Slowing, least_ramps, steady_path
+from ..stops.stop import longest_ramp
 from ..study.arm import StudiedArm, static_load
 from .variables import AXES, DRIVEN_ONLY, is_motion
 
 
 def sweepable(arm: StudiedArm, key: str) -> bool:
-    """Return whether stops of category 0 that differ in this input can run in one `sweep`."""
+    """Return whether stops that differ in this input can run in the vector lanes together."""
     if is_motion(key) or key.startswith(("payload", "reaction_time")) or key.endswith(DRIVEN_ONLY):
         return True
     return any(key == each for each, *_ in _by_joint(arm))
@@ -52,6 +57,44 @@ class Batch:
             mass, center = self._payload()
             found |= {"payload_mass": mass, "payload_center": np.stack(np.broadcast_arrays(*center), axis=-1)}
         return found
+
+    def ramps(self, job: Job, table: Any, q: Array, v: Array) -> Array:
+        """Return (N,) the driven ramps of a job's stops, from the poses and speeds (N, n) at the signal."""
+        arm, lanes, N = self.arm, lanes_of(self.arm), len(q)
+
+        def by_joint(key: str, stated: list[float | Array]) -> Array:
+            own = (
+                self.columns.get(f"joints.{name}.{key}", x)
+                for name, x in zip(arm.driven, stated, strict=True)
+            )
+            return np.column_stack([np.broadcast_to(each, N) for each in own])
+
+        axes, common = (
+            [arm.axes[name] for name in arm.driven],
+            self.columns.get("ramp_time", arm.study.ramp_time or 0.0),
+        )
+        times = by_joint(
+            "ramp_time", [common if x.given.ramp_time is None else x.given.ramp_time for x in axes]
+        )
+        torques = by_joint("drive_torque", [axis.drive_torque for axis in axes])
+        decelerations = by_joint("deceleration", [axis.deceleration for axis in axes])
+        masses, friction = lanes.torques.masses(job), table["friction"]
+
+        def torque(rows: Rows, q: Array, v: Array, a: Array, sliding: Array) -> Array:
+            rubbing: Array = friction_torque(friction[rows, None], sliding)
+            return lanes.torques(masses[rows], q, v, a) - rubbing
+
+        # A slower reaction or slower brakes leave less of the duration for the ramp.
+        closing = table["brake_ramp"][..., END].max(axis=1)
+        longest = (
+            longest_ramp(arm) + arm.study.reaction_time - self.reaction_time + arm.closing_time - closing
+        )
+        path = steady_path(q + v * np.reshape(self.reaction_time, (-1, 1)), v)
+        slowing, speeds = (
+            Slowing(arm, path, torque, np.hstack([torques, decelerations]), longest),
+            v[:, arm.columns],
+        )
+        return slowing.shortest(least_ramps(arm, speeds, speeds != 0, times, decelerations))
 
     def holding_share(self, q: Array) -> Array:
         """Return (N,) the inverse of the holding margin in the poses (N, n); 0 where no brake is loaded."""

@@ -127,7 +127,13 @@ def _finding(runner: Runner, trials: Trials) -> Finding:
     values = trials.space.columns(points)
     keys = [each.key for each in trials.space.variables]
     failing = share(sample.failures, count, search.confidence)
-    rows = dict(zip(found.worst, run_stops(trials.arm, stops, measure=trials.gauge.with_travel), strict=True))
+    rows = dict(
+        zip(
+            found.worst,
+            run_stops(trials.arm, stops, measure=trials.gauge.with_travel, general=True),
+            strict=True,
+        )
+    )
     variance = failing.share * (1 - failing.share)
     return Finding(
         category=trials.category,

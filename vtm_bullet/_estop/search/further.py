@@ -82,7 +82,7 @@ class _Runs:
         for stop in stops:
             if not found or found[-1].status == "rest":
                 self._bar.total = (self._bar.total or 0) + 1
-                found += run_stops(self._trials.arm, [stop], self._bar, self._measure)
+                found += run_stops(self._trials.arm, [stop], self._bar, self._measure, general=True)
         return found
 
     def sampled(

@@ -10,30 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._common.values import Array
-from ..._model.model import model_of, robot_of
-from ..._model.switches import Brake
-from ..._scenario.scenario import Scenario, equipped_robot
+from ..._scenario.scenario import equipped_robot
 from ..._simulate.sweep import general
-from ..._simulate.sweep.fast.coverage import unmodelled
 from ..._simulate.sweep.job import Job
-from ..._simulate.sweep.stops import Stops, blank_stops
-from ..._simulate.sweep.tool import tool_points
-from ..._simulate.sweep.trails import Starts, Trails, fast_trails, general_paths
+from ..._simulate.sweep.stops import Stops
 from ..cell.gauge import Gauge
 from ..cell.separation import minimum_distance
+from ..cell.travel import Farthest
 from ..checks import rules
+from ..stops.lanes import lanes_of
 from ..stops.ramp import with_ramps
-from ..stops.rows import FLAGS
-from ..stops.stop import Steady, StopCase, is_limited, longest_ramp, power_cut, scenario_of
-from ..study.arm import StudiedArm
+from ..stops.steady import STATUSES as STATUSES
+from ..stops.steady import steady_stops
+from ..stops.stop import Steady, StopCase, is_limited, longest_ramp, scenario_of
 from ..study.forms import payload_forms
 from .batches import Batch, sweepable
 from .space import Space
 
-STATUSES = ("rest", *FLAGS)
-# Each chord of the tool's path spans at most this much of all joints' motion together [rad].
-CHORD = 0.25
-MOST_PAIRS = 64
 BRAKES_ONLY = ("brake.torque", "brake.holding_torque", "brake.delay", "brake.rise")
 
 
@@ -68,12 +61,13 @@ class Trials:
         self.arm = space.arm.with_values(space.lifted)
         self.gauge = Gauge(self.arm)
         self.farthest = self.gauge.farthest(payload_forms(self.study.payload))
-        self.power_cut = _without_grippers(self.arm, power_cut(self.arm))
-        self.batched = category == 0 and all(sweepable(space.arm, each.key) for each in space.variables)
-        self.compiled = self.batched and not unmodelled(self.power_cut)
+        lanes = lanes_of(self.arm)
+        self.compiled = not lanes.obstacles and all(
+            sweepable(space.arm, each.key) for each in space.variables
+        )
         self.reported = _figures(space)
         # The share of the way to a joint limit that a stop takes. Climbing it leads to stops that meet one.
-        limited = [j.name for j in equipped_robot(self.power_cut).movable if is_limited(j)]
+        limited = [j.name for j in equipped_robot(lanes.power_cut).movable if is_limited(j)]
         rooms = [f"room.{name}" for name in limited] if self.compiled else ["room"] * bool(limited)
         self.figures = [*self.reported, *(Figure(name, "") for name in rooms)]
 
@@ -106,8 +100,10 @@ class Trials:
 
     def run(self, points: Array) -> Outcomes:
         """Return what comes of the stops at the points (N, d)."""
-        if self.batched:
-            status, found = self._together(points)
+        if self.compiled:
+            status, found, left = self._together(points)
+            for k, stop in zip(left, self.stops(points[left]) if left else (), strict=True):
+                (status[k],), (found[k],) = self._alone(stop)
         else:
             each = [self._alone(stop) for stop in self.stops(points)]
             status = np.concatenate([status for status, _ in each])
@@ -126,33 +122,19 @@ class Trials:
         )
         return self.arm.poses(q), v @ self.arm.coupling.T
 
-    def _together(self, points: Array) -> tuple[NDArray[np.int8], Array]:
-        """Run category 0. Until the power is cut the speeds are constant, so that part needs no dynamics."""
-        study, columns = self.study, self.space.columns(points, self.speed)
-        batch = Batch(self.arm, columns)
-        q, v = self._motion(columns)
-        reaction = np.broadcast_to(batch.reaction_time, len(q))
-        cut = q + v * reaction[:, None]
-        beyond = (cut != cut.clip(*self.arm.robot.limits.T)).any(axis=1) & (cut != q).any(axis=1)
-        cut[beyond], v[beyond] = q[beyond], 0.0
-        job = Job.checked(self.power_cut, positions=cut, velocities=v, **batch.arguments())
-        if self.compiled:
-            ran, trails, left = fast_trails(job)
-        else:
-            ran, left = blank_stops(job.scenario, len(q), float), list(range(len(q)))
-            trails = Trails(np.empty((0, 2 + 6 * q.shape[1])), np.zeros(len(q) + 1, np.intp))
-        paths = general_paths(job, ran, left)
-        time = np.where(v.any(axis=1) | (ran.stop_time > 0), reaction + ran.stop_time, 0.0)
-        status = _statuses(ran)
-        status[(status == 0) & (time > study.duration)] = STATUSES.index("moving")
-        status[beyond] = STATUSES.index("limit")
-        longest = {x.key: x.high for x in self.space.variables}.get("reaction_time", study.reaction_time)
-        reacting = np.linspace(q, cut, 2 * self._pairs(longest) + 1, axis=1)
-        tool = _tool_length(self.arm, reacting) + ran.tool_travel
-        travel = self.farthest.along_pieces(*_joined(reacting, trails), tool)
-        for k, path in zip(left, paths, strict=True):
-            travel[k] = self.farthest.along(np.vstack([np.linspace(q[k], cut[k], 64), path]), tool[k])[0]
-        return status, self._measure(batch, q, v, ran, time, travel)
+    def _together(self, points: Array) -> tuple[NDArray[np.int8], Array, list[int]]:
+        """Run stops in the vector lanes. Return their statuses, their figures, and those that need the general path."""
+        arm, columns = self.arm, self.space.columns(points, self.speed)
+        batch, lanes, (q, v) = Batch(arm, columns), lanes_of(arm), self._motion(columns)
+        job = Job.checked(lanes.power_cut, positions=q, **batch.arguments())
+        table = lanes.path.table(job)
+        ramps = batch.ramps(job, table, q, v) if self.category else 0.0
+        ran = steady_stops(arm, self.category, table, q, v, batch.reaction_time, ramps)
+        tool = self.farthest.straight(q, ran.released, tool_only=True) + ran.tool_travel
+        travel = self.farthest.onwards(q, ran.released, ran.trails, tool)
+        end = np.where(ran.status[:, None] > 0, q, ran.position)
+        found = self._measure(batch, q, v, end, ran.absorbed, ran.time, travel)
+        return ran.status, found, np.flatnonzero(ran.unanswered).tolist()
 
     def _alone(self, stop: StopCase) -> tuple[NDArray[np.int8], Array]:
         arm = self.arm.with_values(stop.changes)
@@ -165,58 +147,37 @@ class Trials:
             ran.stop_time.astype(float),
             np.maximum(ran.tool_travel, self.farthest.along(paths[0])[0]),
         )
-        return _statuses(ran), self._measure(Batch(arm, {}), q, v, ran, time, travel)
+        absorbed = np.array([[ran.absorbed[name][0] if name in arm.brakes else 0.0 for name in ran.joints]])
+        end = np.where(np.isnan(ran.position), q, ran.position)
+        return _statuses(ran), self._measure(Batch(arm, {}), q, v, end, absorbed, time, travel)
 
-    def _measure(self, batch: Batch, q: Array, v: Array, ran: Stops, time: Array, travel: Array) -> Array:
+    def _measure(
+        self, batch: Batch, q: Array, v: Array, end: Array, absorbed: Array, time: Array, travel: Array
+    ) -> Array:
         """Return the figures (N, F) of stops that start at `q`, `v`, and go `travel` in `time`."""
         study, time = self.study, time + batch.arm.settling_time(self.category, v)
-        end = np.where(np.isnan(ran.position), q, ran.position)
+        energies = dict(zip(self.arm.robot.joint_names, absorbed.T, strict=True))
         room = np.where(end > q, *self.arm.robot.limits.T[::-1]) - q
         taken = np.divide(end - q, room, out=np.zeros_like(q), where=room != 0)
         found = {
             "distance": travel,
             "time": time,
             "room": taken.max(axis=1),
-            **{f"room.{name}": each for name, each in zip(ran.joints, taken.T, strict=True)},
-            **{f"brake_energy.{name}": ran.absorbed[name] for name in self.arm.brakes},
+            **{f"room.{name}": each for name, each in zip(energies, taken.T, strict=True)},
+            **{f"brake_energy.{name}": energies[name] for name in self.arm.brakes},
         }
         if self.arm.brakes:
-            found["brake_energy"] = np.max([ran.absorbed[name] for name in self.arm.brakes], axis=0)
+            found["brake_energy"] = absorbed.max(axis=1)
         if study.limits.holding_margin is not None:
             found["holding_margin"] = np.maximum(batch.holding_share(q), batch.holding_share(end))
         if given := study.separation:
-            poses = np.linspace(
-                q - v * given.detection_time, q, 2 * self._pairs(given.detection_time) + 1, axis=1
-            )
-            before = _tool_length(batch.arm, poses)
-            before = self.farthest.along_pieces(
-                poses.reshape(-1, q.shape[1]), poses.shape[1] * np.arange(len(q) + 1), before
-            )
+            moved = batch.arm.study.tool_point != study.tool_point
+            farthest = Farthest(batch.arm, payload_forms(study.payload)) if moved else self.farthest
+            before = farthest.straight(q - v * given.detection_time, q)
             walk = given.approach_speed * (given.detection_time + np.maximum(time, batch.reaction_time))
             margins = given.intrusion + given.person_uncertainty + given.robot_uncertainty
             found["separation"] = walk + before + travel + margins
         return np.column_stack([found[each.name] for each in self.figures]).astype(float)
-
-    def _pairs(self, time: float) -> int:
-        """Return how many pairs of chords follow the tool's path for this time [s], at any searched speed."""
-        speeds = (max(-x.low, x.high) for x in self.space.variables if x.key.startswith("velocity."))
-        return min(max(1, math.ceil(time * sum(speeds) / (2 * CHORD))), MOST_PAIRS)
-
-
-def _without_grippers(arm: StudiedArm, scenario: Scenario) -> Scenario:
-    """Return the scenario with each joint that never moves locked, and free of its leader and its limits.
-
-    Compiled code takes neither a mimic joint nor a start on a limit, and a rigid gripper often has both.
-    """
-    robot = robot_of(scenario.model)
-    still = [name for name, row in zip(robot.joint_names, arm.coupling, strict=True) if not row.any()]
-    freed = (replace(robot.joint(name), mimic=None, lower=-math.inf, upper=math.inf) for name in still)
-    return replace(
-        scenario,
-        model=model_of(robot.with_joints(freed)),
-        switches={**scenario.switches, **{name: Brake(name, engaged=True) for name in still}},
-        commands=[command for command in scenario.commands if command.switch not in still],
-    )
 
 
 def _statuses(ran: Stops) -> NDArray[np.int8]:
@@ -236,25 +197,3 @@ def _figures(space: Space) -> list[Figure]:
     if study.separation:
         found["separation"] = Figure("separation", "m", study.limits.separation)
     return list(found.values())
-
-
-def _tool_length(arm: StudiedArm, poses: Array) -> Array:
-    """Return the length (N,) of the tool's path through the poses (N, K, n), of which there is an odd number.
-
-    Chords fall short by a share that goes with their length squared, so  L = (4 L_fine − L_coarse) / 3.
-    """
-    tool = np.array([tool_points(arm.at_rest, each) for each in poses.swapaxes(0, 1)])
-    fine, coarse = (np.linalg.norm(np.diff(each, axis=0), axis=1).sum(axis=0) for each in (tool, tool[::2]))
-    return np.asarray((4 * fine - coarse) / 3)
-
-
-def _joined(first: Array, trails: Trails) -> tuple[Array, Starts]:
-    """Return each stop's `first` poses (N, K, n) and then its pieces' middles and ends, with where each stop starts."""
-    N, K, n = first.shape
-    later = trails.at_shares(np.array([0.5, 1.0])).reshape(-1, n)
-    starts = 2 * trails.starts + K * np.arange(N + 1)
-    early = np.zeros(starts[-1], dtype=bool)
-    early[starts[:-1, None] + np.arange(K)] = True
-    poses = np.empty((starts[-1], n))
-    poses[early], poses[~early] = first.reshape(-1, n), later
-    return poses, starts

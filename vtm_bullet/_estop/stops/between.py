@@ -30,8 +30,10 @@ PEAKS, STEEPEST = 3, 1e6
 def with_poses(arm: StudiedArm, row: Row, poses: Array) -> Row:
     """Return a row that keeps some of its poses (N, n), and knows whether they leave the program's path."""
     stop, stride = stop_of(row), max(1, int(KEPT_APART / arm.study.step + 1e-9))
-    planned = ramp_state(arm.with_values(stop.changes), stop.motion, stop.ramp, np.ones(1), stop.lead)[0]
-    off = not stop.category or bool(np.abs(poses[-1] - planned).max() > ON_PATH)
+    off = not stop.category
+    if stop.category:
+        planned = ramp_state(arm.with_values(stop.changes), stop.motion, stop.ramp, np.ones(1), stop.lead)[0]
+        off = bool(np.abs(poses[-1] - planned).max() > ON_PATH)
     return replace(row, _poses=np.vstack([poses[:-1:stride], poses[-1:]]), _strays=off)
 
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..._common.values import Array
 from ..._simulate.run import simulate
 from ..cell.gauge import Gauge
-from ..motion.cycle import DIGITS, ProgramCycle
+from ..motion.cycle import DIGITS, Phase, ProgramCycle
 from ..motion.idle import even_times
 from ..study.arm import StudiedArm
 from ..study.program import Program
@@ -245,15 +245,17 @@ class ProgramStops:
             axes = v[:, [arm.robot.joint_index(name) for name in (arm.driven if guarded else arm.main_axes)]]
             return np.column_stack([np.linalg.norm(tool, axis=1), np.abs(axes)])
 
-        found, tried = [], by_case(self.rows)
+        found, tried = [], dict[tuple[Case, Phase], list[float]]()
+        for row in self.rows:
+            tried.setdefault((case_of(row), self.cycle.phase_at(row.trigger or 0.0)), []).append(
+                row.trigger or 0.0
+            )
         for phase in self.cycle.phases:
             path = self.cycle.path(phase)
             coarse = path[:: 1 + len(path) // 20_000]
             along = speeds(coarse)
             for case in cases:
-                times = [
-                    row.trigger for row in tried[case] if self.cycle.phase_at(row.trigger or 0.0) is phase
-                ]
+                times = tried.get((case, phase))
                 missed = speeds(np.array(times or path[:1])).max(axis=0) < CAUGHT[guarded] * along.max(axis=0)
                 found += [(case, float(time)) for time in coarse[along.argmax(axis=0)[missed]]]
         return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,16 @@ from tqdm import tqdm
 
 from ..._common.errors import InputError, SimulationError
 from ..._common.values import Array
-from ..._scenario.scenario import Scenario
-from ..._simulate.sweep import general
+from ..._simulate.sweep.general import StopError
+from ..._simulate.sweep.general import run_stops as general_stops
 from ..._simulate.sweep.job import Job
-from ..._simulate.sweep.stops import Stops
-from ..study.arm import StudiedArm, static_load
+from ..cell.travel import tool_length
+from ..study.arm import StudiedArm
+from .followed import Stopped, followed_stops
+from .lanes import lanes_of
 from .stop import Along, StopCase, scenario_of
 
-CHUNK = 12
+CHUNK = 128
 
 # Why a stop has no figures, by its status.
 FLAGS = {
@@ -142,94 +144,118 @@ def farthest_travel(row: Row) -> float:
 
 
 def run_stops(
-    arm: StudiedArm, stops: Sequence[StopCase], bar: tqdm[Any] | None = None, measure: Measure | None = None
+    arm: StudiedArm,
+    stops: Sequence[StopCase],
+    bar: tqdm[Any] | None = None,
+    measure: Measure | None = None,
+    *,
+    general: bool = False,
 ) -> list[Row]:
     """Return a row for each stop; those of categories 1 and 2 must have their ramps.
 
-    Without `measure`, a row knows only its tool's travel.
+    Without `measure`, a row knows only its tool's travel. With `general`, none takes the vector lanes.
     """
     rows = {stop: _blank(stop, "overload") for stop in stops if math.isinf(stop.ramp)}
-    possible = [stop for stop in stops if stop not in rows]
-    poses: dict[StopCase, Array] = {}  # (2, n): at the signal, and at rest
-    for start in range(0, len(possible), CHUNK):
-        chunk = possible[start : start + CHUNK]
-        scenarios = [scenario_of(arm, stop) for stop in chunk]
-        ran, paths = _sweep(arm, chunk, scenarios)
-        for k, stop in enumerate(chunk):
-            row = _row(arm, stop, ran, k)
-            rows[stop] = measure(row, paths[k]) if measure and row.status == "rest" else row
-        ends = zip(chunk, scenarios, ran.position, strict=True)
-        poses |= {stop: np.array([each.q, q]) for stop, each, q in ends if rows[stop].status == "rest"}
-        if bar is not None:
-            bar.update(len(chunk))
     if bar is not None:
-        bar.update(len(stops) - len(possible))
-    groups: dict[object, list[StopCase]] = {}
-    for stop in poses:
-        groups.setdefault((repr(stop.changes), stop.load, stop.failed_brake), []).append(stop)
+        bar.update(len(rows))
+    groups: dict[str, list[StopCase]] = {}
+    for stop in (stop for stop in stops if stop not in rows):
+        groups.setdefault(repr(stop.changes), []).append(stop)
     for alike in groups.values():
-        # The pose at rest alone would flatter a brake that lets the arm sink until it hangs.
-        first, q = alike[0], np.vstack([poses[stop] for stop in alike])
-        own = arm.with_values(first.changes)
-        margins = own.holding_margin(
-            own.holding_torques(first.failed_brake), static_load(own.loaded(first.load), q)
-        )
-        for stop, margin in zip(alike, margins.reshape(-1, 2).min(axis=1).tolist(), strict=True):
-            rows[stop] = replace(rows[stop], holding_margin=margin if margin < math.inf else None)
+        own = arm.with_values(alike[0].changes)
+        for start in range(0, len(alike), CHUNK):
+            chunk, ended = alike[start : start + CHUNK], {}
+            for stop, ran in zip(
+                chunk, [None] * len(chunk) if general else followed_stops(own, chunk), strict=True
+            ):
+                ended[stop] = ran or simulated(arm, stop)
+                if bar is not None and ran is None:
+                    bar.update()
+            margins = _holding_margins(
+                own, {stop: ran for stop, ran in ended.items() if ran.status == "rest"}
+            )
+            for stop, ran in ended.items():
+                row = _row(own, stop, ran, margins.get(stop))
+                rows[stop] = measure(row, ran.poses) if measure and row.status == "rest" else row
+            if bar is not None:
+                bar.update(sum(ran.tool_travel is None for ran in ended.values()))
     return [rows[stop] for stop in stops]
 
 
-def _sweep(
-    arm: StudiedArm, stops: Sequence[StopCase], scenarios: list[Scenario]
-) -> tuple[Stops, list[Array]]:
-    """Return the summaries and the poses of these stops. An error names the study and the stop, not its place."""
+def simulated(arm: StudiedArm, stop: StopCase) -> Stopped:
+    """Run a stop on the general path. An error names the study and the stop."""
     paths: list[Array] = []
     try:
-        return general.run_stops({k: Job(each, 1, {}) for k, each in enumerate(scenarios)}, paths), paths
+        ran = general_stops({0: Job(scenario_of(arm, stop), 1, {})}, paths)
     except (InputError, SimulationError) as error:
-        problem = (
-            f"stop {stops[error.place].id}: {error.problem}"
-            if isinstance(error, general.StopError)
-            else error
-        )
+        problem = f"stop {stop.id}: {error.problem}" if isinstance(error, StopError) else error
         kind = InputError if isinstance(error, InputError) else SimulationError
         raise kind(f"{arm.study.source or 'The study'}: {problem}") from None
+    absorbed = np.array([ran.absorbed[name][0] if name in arm.brakes else 0.0 for name in ran.joints])
+    return Stopped(
+        str(ran.status[0]),
+        float(ran.stop_time[0]),
+        ran.joint_stop_time[0],
+        ran.joint_travel[0],
+        float(ran.tool_travel[0]),
+        ran.peak_torque[0],
+        absorbed,
+        paths[0],
+    )
 
 
-def _blank(stop: StopCase, status: str) -> Row:
+def _holding_margins(arm: StudiedArm, ended: Mapping[StopCase, Stopped]) -> dict[StopCase, float]:
+    """Return the margins of the stops in which a brake is loaded."""
+    groups: dict[tuple[float, str | None], list[StopCase]] = {}
+    for stop in ended:
+        groups.setdefault((stop.load, stop.failed_brake), []).append(stop)
+    found: dict[StopCase, float] = {}
+    for (load, failed), alike in groups.items():
+        # The pose at rest alone would flatter a brake that lets the arm sink until it hangs.
+        q = np.concatenate([ended[stop].poses[[0, -1]] for stop in alike])[None]
+        weight = lanes_of(arm).drive_torque(load, q, *[np.zeros_like(q)] * 3)[0]
+        margins = arm.holding_margin(arm.holding_torques(failed), weight).reshape(-1, 2).min(axis=1).tolist()
+        found |= {stop: margin for stop, margin in zip(alike, margins, strict=True) if margin < math.inf}
+    return found
+
+
+def _blank(stop: StopCase, status: str, **figures: Any) -> Row:
     names = ("id", "category", "joint", "speed", "load", "extension", "direction", "failed_brake")
     trigger = stop.motion.trigger if isinstance(stop.motion, Along) else None
-    return Row(_stop=stop, trigger=trigger, status=status, **{name: getattr(stop, name) for name in names})
+    return Row(
+        _stop=stop, trigger=trigger, status=status, **{name: getattr(stop, name) for name in names}, **figures
+    )
 
 
-def _row(arm: StudiedArm, stop: StopCase, ran: Stops, k: int) -> Row:
-    row = _blank(stop, str(ran.status[k]))
-    if row.status != "rest":
-        return row
-    travel = dict(zip(ran.joints, ran.joint_travel[k].tolist(), strict=True))
-    own = arm.with_values(stop.changes)
-    # At the signal and at the reaction, since a program may start or end between them.
-    speeds = np.abs(stop.motion.at(np.array([0.0, own.study.reaction_time]))[1]).max(axis=0)
-    settling = float(own.settling_time(stop.category, speeds))
-    row = replace(
-        row,
-        rest_time=float(ran.stop_time[k]) + settling,
-        tool_travel=float(ran.tool_travel[k]),
-        travel=float(ran.tool_travel[k]),
-        travel_link="tool",
-        joint_travel=travel,
-        brake_energy={name: float(ran.absorbed[name][k]) for name in arm.brakes},
-        peak_torque=dict(zip(ran.joints, ran.peak_torque[k].tolist(), strict=True)),
-    )
-    if stop.joint is None:
-        return row
-    # Less than a nanoradian is rounding error in a joint that is held.
-    others = {name: travel[name] for name in arm.driven if name != stop.joint and travel[name] > 1e-9}
-    return replace(
-        row,
-        angle=travel[stop.joint],
-        # A joint that a drive stops has no event, so its own time is only known to a step.
-        time=float(min(ran.joint_stop_time[k, ran.joints.index(stop.joint)], ran.stop_time[k])) + settling,
-        slip=max(others.values(), default=0.0),
-        slip_joint=max(others, key=others.__getitem__, default=None),
-    )
+def _row(arm: StudiedArm, stop: StopCase, ran: Stopped, margin: float | None) -> Row:
+    if ran.status != "rest":
+        return _blank(stop, ran.status)
+    joints, settling = arm.robot.joint_names, 0.0
+    travel = dict(zip(joints, ran.joint_travel.tolist(), strict=True))
+    if any(axis.settling_times[stop.category] for axis in arm.axes.values()):
+        # At the signal and at the reaction, since a program may start or end between them.
+        speeds = np.abs(stop.motion.at(np.array([0.0, arm.study.reaction_time]))[1]).max(axis=0)
+        settling = float(arm.settling_time(stop.category, speeds))
+    tool = tool_length(arm, ran.poses) if ran.tool_travel is None else ran.tool_travel
+    energies = dict(zip(joints, ran.absorbed.tolist(), strict=True))
+    figures: dict[str, Any] = {
+        "rest_time": ran.stop_time + settling,
+        "tool_travel": tool,
+        "travel": tool,
+        "travel_link": "tool",
+        "joint_travel": travel,
+        "brake_energy": {name: energies[name] for name in arm.brakes},
+        "peak_torque": dict(zip(joints, ran.peak_torque.tolist(), strict=True)),
+        "holding_margin": margin,
+    }
+    if stop.joint is not None:
+        # Less than a nanoradian is rounding error in a joint that is held.
+        others = {name: travel[name] for name in arm.driven if name != stop.joint and travel[name] > 1e-9}
+        figures |= {
+            "angle": travel[stop.joint],
+            # A joint that a drive stops has no event, so its own time is only known to a step.
+            "time": min(float(ran.joint_stop_time[joints.index(stop.joint)]), ran.stop_time) + settling,
+            "slip": max(others.values(), default=0.0),
+            "slip_joint": max(others, key=others.__getitem__, default=None),
+        }
+    return _blank(stop, "rest", **figures)

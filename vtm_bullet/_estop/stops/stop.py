@@ -111,7 +111,7 @@ def ramp_state(
     The path stays the same, and the program's clock s slows evenly:  s = t_r + lead + T (u − u²/2),  ṡ = 1 − u.
     """
     q, v, a = motion.at(arm.study.reaction_time + lead + ramp * (share - share**2 / 2))
-    return arm.coupled(q), v[:, arm.columns] @ arm.coupling.T, a[:, arm.columns] @ arm.coupling.T
+    return arm.coupled(q), arm.moved(v), arm.moved(a)
 
 
 def scenario_of(arm: StudiedArm, stop: StopCase) -> Scenario:
@@ -119,7 +119,7 @@ def scenario_of(arm: StudiedArm, stop: StopCase) -> Scenario:
     arm = arm.with_values(stop.changes)
     study = arm.study
     ramp = min(stop.ramp, longest_ramp(arm))
-    times, q, v = _reference(arm, stop, ramp)
+    times, q, v = reference_of(arm, stop, ramp)
     braking = study.reaction_time + stop.lead + ramp
     power = {0: braking, 1: braking + arm.closing_time, 2: None}[stop.category]
     # A ramp that was found keeps within the drives' limits, and feed-forward alone follows it to rounding
@@ -163,7 +163,7 @@ def power_cut(arm: StudiedArm) -> Scenario:
     return scenario_of(arm, StopCase(category=0, motion=still, changes={"reaction_time": 0.0}))
 
 
-def _reference(arm: StudiedArm, stop: StopCase, ramp: float) -> tuple[Array, Array, Array]:
+def reference_of(arm: StudiedArm, stop: StopCase, ramp: float) -> tuple[Array, Array, Array]:
     """Return the knots that the drives follow: times (K,), positions and speeds (K, n)."""
 
     def shares(span: float) -> Array:
@@ -174,12 +174,12 @@ def _reference(arm: StudiedArm, stop: StopCase, ramp: float) -> tuple[Array, Arr
     reaction = arm.study.reaction_time + stop.lead
     times = reaction * shares(reaction)
     q, v, _ = stop.motion.at(times)
-    q, v = arm.coupled(q), v[:, arm.columns] @ arm.coupling.T
+    q, v = arm.coupled(q), arm.moved(v)
     if ramp:
         u = shares(ramp)[1:]
         position, slope, _ = ramp_state(arm, stop.motion, ramp, u, stop.lead)
         times = np.append(times, reaction + ramp * u)
         q, v = np.vstack([q, position]), np.vstack([v, slope * (1 - u)[:, None]])
     # A spline may overshoot a limit that its samples only touch.
-    q[0] = np.clip(q[0], *arm.robot.limits.T)
+    q[0] = np.clip(q[0], *arm.limits)
     return times, q, v + 0.0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,7 @@ class StudiedArm:
         closing_time: From the command until every brake is fully closed [s].
         at_rest: The fully loaded arm with its brakes open: what every stop is derived from.
         robot: With rotors, limits and the full payload.
+        limits: (2, n) its joints' lower and upper limits.
         tool: The link whose travel is reported.
         driven: The joints that have a drive: all that are neither rigid nor follow another.
         columns: Their places (m,) among all joints.
@@ -75,6 +77,7 @@ class StudiedArm:
         carriers: The chain's first joints, where slides carry the arm, and `own_axes` the rest.
         main_axes: The carriers, and the first three of its own. With seven, a roll makes the elbow the fourth.
         table_joints: The axes that the table stops, and `table_loads` its shares of the payload.
+        kept: What later layers make of it once, by class. It is not sent to another process.
     """
 
     def __init__(self, study: StudyKeys, *, step: float | None = None) -> None:
@@ -85,6 +88,7 @@ class StudiedArm:
         self.closing_time = max((brake.delay + brake.rise for brake in self.brakes.values()), default=0.0)
         self.at_rest = _at_rest(study, self.axes, step or study.step)
         self.robot, self.tool = equipped_robot(self.at_rest), tool_link(self.at_rest)
+        self.limits = self.robot.limits.T
         self.driven = tuple(j.name for j in joints if not j.mimic and not self.axes[j.name].given.rigid)
         self.columns = [self.robot.joint_index(name) for name in self.driven]
         leaders, matrix, _ = self.robot.coupling
@@ -99,6 +103,10 @@ class StudiedArm:
         self.table_joints = (study.table and study.table.joints) or self.main_axes
         self.table_loads = (study.table and study.table.loads) or (THIRDS if study.payload else (1.0,))
         self._loaded, self._changed = {1.0: self.at_rest}, ("", self)
+        self.kept: dict[type, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"kept": {}, "_changed": ("", self)}
 
     def with_values(self, changes: Mapping[str, object]) -> StudiedArm:
         """Return the arm with other inputs, by dotted key, without the parts that only choose the stops."""
@@ -122,7 +130,15 @@ class StudiedArm:
 
     def coupled(self, q: Array) -> Array:
         """Return poses (..., n) in which each mimic joint is where its leader puts it."""
-        return self.robot.coupling.positions(q)
+        return (
+            np.array(q)
+            if len(self.robot.coupling.leaders) == q.shape[-1]
+            else self.robot.coupling.positions(q)
+        )
+
+    def moved(self, v: Array) -> Array:
+        """Return speeds or accelerations (..., n) in which only the driven joints and their followers move."""
+        return v if len(self.columns) == v.shape[-1] else v[..., self.columns] @ self.coupling.T
 
     def poses(self, q: Array) -> Array:
         """Return (..., n) the poses of all joints, from (..., m) those of the driven ones."""
@@ -239,7 +255,10 @@ def _at_rest(study: StudyKeys, axes: Mapping[str, StudiedAxis], step: float) -> 
     robot = robot_of(study.model)
     limits = {name: axis.given.limits for name, axis in axes.items() if axis.given.limits is not None}
     ranges = {j.name: limits.get(j.name, (j.lower, j.upper)) for j in robot.movable if not j.mimic}
-    laws: Json = {k: {name: getattr(axis.given, k) for name, axis in axes.items()} for k in STUDIED_LAWS}
+    laws: Json = {
+        k: {name: x for name, axis in axes.items() if (x := getattr(axis.given, k)) is not None}
+        for k in STUDIED_LAWS
+    }
     try:
         return Scenario(
             study.model,
@@ -257,5 +276,6 @@ def _at_rest(study: StudyKeys, axes: Mapping[str, StudiedAxis], step: float) -> 
             **laws,
         )
     except FieldError as error:
-        path = ("joints", error.path[1], "limits") if error.path[0] in ("limits", "q") else error.path
+        key = {"limits": "limits", "q": "limits", "rest": "rest"}.get(str(error.path[0]))
+        path = ("joints", error.path[1], key) if key else error.path
         raise FieldError(path, error.problem) from None

@@ -44,7 +44,7 @@ from ..cell.devices import DEVICES
 from .amounts import HUGE, Amount, bounded, portion, unread_amount
 from .program import FAILED_BRAKES
 
-STUDIED_LAWS = ("damping", "friction")  # The joint laws that a study can set.
+STUDIED_LAWS = ("damping", "friction", "stiffness", "rest")  # The joint laws that a study can set.
 
 THIRDS = (0.33, 0.66, 1.0)
 # Each stop keeps a few single-precision figures, so this bounds the memory.
@@ -161,6 +161,8 @@ class Axis(Checked):
         float, _at_joint("Coulomb friction; 0 by default, whatever the URDF says.", TORQUE)
     ] = 0.0
     damping: Annotated[float, _at_joint("Viscous friction; likewise 0 by default.", ANGULAR_DAMPING)] = 0.0
+    stiffness: Annotated[float | None, joint_settings()["stiffness"]] = None
+    rest: Annotated[float | None, joint_settings()["rest"]] = None
     balancer: Annotated[Curve | None, joint_settings()["balancer"]] = None
     limits: Annotated[
         tuple[float, float] | None,

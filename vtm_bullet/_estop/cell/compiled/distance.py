@@ -11,10 +11,8 @@ from __future__ import annotations
 import math
 from typing import TypeVar
 
-import numpy as np
 from numba.extending import register_jitable
 
-from ...._common.jit import cached_njit
 from ...._common.values import Array, Vector
 
 # A's vertices and disc, its place, then B's vertices and disc. Their balls are left to the caller.
@@ -28,11 +26,9 @@ Simplex = tuple[Vector, Vector, Vector]
 # Meshes that cut each other are at least this deep [m], so that their distance is never 0.
 GRAZE = 1e-6
 PRECISION = 1e-9  # m
-ROUGH = 0.2
+ROUGH, SMALL = 0.2, 0.01
 MAX_STEPS = 100
 MAX_FACES = 4 * MAX_STEPS
-# The first pass takes one pose in so many, to learn what can be skipped.
-STRIDE = 32
 
 F = TypeVar("F")
 
@@ -204,11 +200,6 @@ def _overlapping(pair: Pair, gap: float, d: Vector) -> tuple[float, Vector]:
 
 
 @compiled
-def _place(R: Array, position: Array) -> Place:
-    return _at(R[0]), _at(R[1]), _at(R[2]), _at(position)
-
-
-@compiled
 def _node(solid: Body, node: int) -> Array:
     """Return the corners of a node of a solid's tree. The root is the solid's hull."""
     vertices, _, tree = solid
@@ -228,88 +219,76 @@ def _width(tree: Array, node: int) -> float:
 
 
 @compiled
-def _in_parts(
-    moving: Body, fixed: Body, here: Place, there: Place, sag: float, best: float, d: Vector
-) -> tuple[float, float, float]:
-    """Return the distance `here`, a bound under it, and one for the step to `there`, from the solids' trees.
+def _swept(
+    moving: Body, i: int, fixed: Body, j: int, places: tuple[Place, Place, Place], gap: float, d: Vector
+) -> float:
+    """Return the least gap along d in three places, of which the middle one has `gap`.
 
-    Parts that cannot come under `best` are passed over, so the first and the last may be infinite.
+    Along one direction, points that move straight are lowest at either end.
     """
-    found = lower = bound = math.inf
+    for k in (0, 2):
+        gap = min(gap, _dot(_lowest(_pair(moving, i, places[k], fixed, j), d), d))
+    return gap
+
+
+@compiled
+def _in_parts(
+    moving: Body, fixed: Body, places: tuple[Place, Place, Place], sag: float, best: float, d: Vector
+) -> tuple[float, float]:
+    """Return the distance and the bound of `probe`, from the solids' trees."""
+    found = bound = math.inf
     waiting = [(-math.inf, -math.inf, 1, 1, d)]
     while len(waiting):
         gap, swept, i, j, d = waiting.pop()
         own, other = _width(moving[2], i), _width(fixed[2], j)
-        if swept >= min(best, found) or max(own, other) < 0:
-            lower = min(lower, gap)
-            if max(own, other) < 0 and gap <= PRECISION:
-                # A triangle has no depth, so that of the moving solid's hull counts.
-                pair = _pair(moving, 1, here, fixed, j)
-                gap, d = _apart(pair, d, math.inf, True)
-                gap = min(_overlapping(pair, min(gap, 0.0), d)[0], -GRAZE)
-                return gap, gap, math.inf
-            if max(own, other) < 0:
-                found, bound = min(found, gap), min(bound, swept)
-            continue
-        for side in range(2):
-            a, b = (2 * i + side, j) if own > other else (i, 2 * j + side)
-            leaves = 2 * a >= len(moving[2]) and 2 * b >= len(fixed[2])
-            gap, toward = _apart(_pair(moving, a, here, fixed, b), d, min(best, found), leaves)
-            ahead = _dot(_lowest(_pair(moving, a, there, fixed, b), toward), toward)
-            waiting.append((gap, min(gap, ahead) - sag, a, b, toward))
-        if waiting[-1][0] > waiting[-2][0]:  # The nearer goes first.
-            waiting[-1], waiting[-2] = waiting[-2], waiting[-1]
-    return found, lower, bound
+        if max(own, other) < 0 and gap <= PRECISION:
+            # A triangle has no depth, so that of the moving solid's hull counts.
+            pair = _pair(moving, 1, places[1], fixed, j)
+            gap, d = _apart(pair, d, math.inf, True)
+            return min(_overlapping(pair, min(gap, 0.0), d)[0], -GRAZE), math.inf
+        if max(own, other) < 0:
+            found, bound = min(found, gap), min(bound, swept)
+        elif swept >= min(best, found) or (
+            gap >= max(min(best, found), PRECISION) and (gap - swept) ** 2 > SMALL * max(own, other)
+        ):
+            # A box that is far enough off here, and small beside its motion, is left to a shorter stretch.
+            bound = min(bound, swept)
+        else:
+            for side in range(2):
+                a, b = (2 * i + side, j) if own > other else (i, 2 * j + side)
+                leaves = 2 * a >= len(moving[2]) and 2 * b >= len(fixed[2])
+                gap, toward = _apart(_pair(moving, a, places[1], fixed, b), d, min(best, found), leaves)
+                waiting.append((gap, _swept(moving, a, fixed, b, places, gap, toward) - sag, a, b, toward))
+            if waiting[-1][0] > waiting[-2][0]:  # The nearer goes first.
+                waiting[-1], waiting[-2] = waiting[-2], waiting[-1]
+    return found, bound
 
 
-@cached_njit()
-def along(
+@compiled
+def probe(
     moving: Body,
     fixed: Body,
-    normal: Array,
-    R: Array,
-    position: Array,
-    travel: Array,
-    sag: Array,
+    normal: Vector,
+    places: tuple[Place, Place, Place],
+    sag: float,
     best: float,
-) -> tuple[float, int, Array]:
-    """Return the least distance at N poses with its pose, and (N − 1,) a bound under it between each two.
+    d: Vector,
+) -> tuple[float, float, Vector]:
+    """Return the distance in the middle one of three places, a bound under it all along them, and its direction.
 
     Args:
         moving: A's vertices, disc and tree; `fixed` has B's.
         normal: If not zero, B is all that lies behind the plane with this normal through its vertex.
-        R: A's rotations (N, 3, 3), and `position` its positions (N, 3).
-        travel: (N,) no point of A goes farther between two poses than the difference of these.
-        sag: (N − 1,) nor leaves the straight line between two neighbours by more than this.
-        best: Only distances under this matter. Without one, the pose is -1; other bounds may be infinite.
+        sag: No point of A leaves the straight lines from one place to the next by more than this.
+        best: Only distances under this matter. Others may come out too small, down to it, or infinite.
     """
-    count, pose = len(R), -1
-    plane = _dot(_at(normal), _at(normal)) > 0
+    plane = _dot(normal, normal) > 0
     convex = plane or len(moving[2]) + len(fixed[2]) == 4
-    d, bounds = _unit(_at(normal)), np.full(count - 1, math.inf)
-    for stride in (STRIDE, 1):
-        k = 0
-        while True:
-            stepping = stride == 1 and k < count - 1
-            later, bow = (k + 1, sag[k]) if stepping else (k, 0.0)
-            here, there = _place(R[k], position[k]), _place(R[later], position[later])
-            pair = _pair(moving, 1, here, fixed, 1)
-            gap, d = (_dot(_lowest(pair, d), d), d) if plane else _apart(pair, d, best, convex)
-            if gap <= 0 and convex and not plane:
-                gap, d = _overlapping(pair, gap, d)
-            # Along one direction, points that move straight are lowest at either end.
-            found, bound = gap, min(gap, _dot(_lowest(_pair(moving, 1, there, fixed, 1), d), d)) - bow
-            if bound < best and not convex:
-                found, lower, bound = _in_parts(moving, fixed, here, there, bow, best, d)
-                gap = max(gap, lower)
-            if found < best:
-                best, pose = found, k
-            if k == count - 1:
-                break
-            ahead = k
-            while ahead < count - 1 and travel[ahead + 1] - travel[k] <= gap - best:
-                ahead += 1
-            if ahead == k and stepping:
-                bounds[k] = bound
-            k = min(max(ahead, k + stride), count - 1)
-    return best, pose, bounds
+    pair = _pair(moving, 1, places[1], fixed, 1)
+    gap, d = (_dot(_lowest(pair, normal), normal), normal) if plane else _apart(pair, d, best, convex)
+    if gap <= 0 and convex and not plane:
+        gap, d = _overlapping(pair, gap, d)
+    if convex or gap >= max(best, PRECISION):
+        return gap, _swept(moving, 1, fixed, 1, places, gap, d) - sag, d
+    found, bound = _in_parts(moving, fixed, places, sag, best, d)
+    return found, bound, d

@@ -11,6 +11,10 @@ from ...._common.jit import cached_njit
 from ...._common.values import Array
 from .distance import compiled
 
+# Each chord of a straight motion spans at most this much of all joints' ways together [rad].
+CHORD, MOST_PAIRS = 0.1, 128
+SAMPLED = 0.005  # s between two samples of a cubic
+
 Indices = NDArray[np.int64]
 # Each body's parent, whether it slides, and its mount (12,): three axes and an origin. The root's is in the world.
 Chain = tuple[Indices, Indices, Array]
@@ -126,3 +130,94 @@ def lengthen(
                 if length > longest[m] * (1 + 1e-6):
                     longest[m], whose[m] = length, g
     return whose
+
+
+@compiled
+def _fill_pose(piece: Array, share: float, pose: Array) -> None:
+    n = len(pose)
+    for j in range(n):
+        position = 0.0
+        for power in range(5, -1, -1):
+            position = position * share + piece[2 + power * n + j]
+        pose[j] = position
+
+
+@cached_njit(nogil=True)
+def poses_at(pieces: Array, start: Array, step: float, count: int) -> Array:
+    """Return (count, n) the poses along one stop's `Trails` at even times. It stays where a piece ends."""
+    poses, own = np.empty((count, len(start)), np.float64), 0
+    for k in range(count):
+        while own + 1 < len(pieces) and pieces[own + 1, 0] <= k * step:
+            own += 1
+        if len(pieces):
+            _fill_pose(
+                pieces[own], min(max((k * step - pieces[own, 0]) / pieces[own, 1], 0.0), 1.0), poses[k]
+            )
+        else:
+            poses[k] = start
+    return poses
+
+
+@cached_njit(nogil=True)
+def paired_poses(first: Array, last: Array, pieces: Array, starts: Indices) -> tuple[Array, Indices]:
+    """Return the poses of N motions as `lengthen` takes them in pairs, and where each motion starts.
+
+    Each goes straight from its `first` pose (N, n) to its `last`, and then along its `Trails`.
+    """
+    N, n = first.shape
+    places = np.zeros(N + 1, np.int64)
+    for m in range(N):
+        way = 0.0
+        for j in range(n):
+            way += abs(last[m, j] - first[m, j])
+        pairs = min(max(math.ceil(way / (2 * CHORD)), 1), MOST_PAIRS)
+        places[m + 1] = places[m] + 1 + 2 * (pairs + starts[m + 1] - starts[m])
+    poses = np.empty((places[N], n))
+    for m in range(N):
+        straight = places[m + 1] - places[m] - 2 * (starts[m + 1] - starts[m])
+        for k in range(straight):
+            for j in range(n):
+                poses[places[m] + k, j] = first[m, j] + (last[m, j] - first[m, j]) * k / (straight - 1)
+        for k in range(2 * (starts[m + 1] - starts[m])):
+            _fill_pose(pieces[starts[m] + k // 2], 0.5 + k % 2 / 2, poses[places[m] + straight + k])
+    return poses, places
+
+
+@cached_njit(nogil=True)
+def cubic_pieces(
+    times: Array, q: Array, v: Array, slowest: float, gentlest: float
+) -> tuple[Array, Array, Array, Array]:
+    """Return the cubics through positions and speeds (K, n) as the pieces of `Trails`.
+
+    With them come samples (3, S, n) of position, speed and acceleration, on both sides of each knot and between;
+    the least and the greatest positions (2, n); and since when each joint is slower than `slowest`, and speeds
+    up less than `gentlest`.
+    """
+    K, n = q.shape
+    counts = [math.ceil((times[k + 1] - times[k]) / SAMPLED) + 1 for k in range(K - 1)]
+    pieces, samples, filled = np.zeros((K - 1, 2 + 6 * n)), np.empty((3, sum(counts), n)), 0
+    bounds, still_since = np.empty((2, n)), np.zeros(n)
+    bounds[0], bounds[1] = q[0], q[0]
+    for k in range(K - 1):
+        h = times[k + 1] - times[k]
+        pieces[k, 0], pieces[k, 1] = times[k], h
+        for j in range(n):
+            way, first, last = q[k + 1, j] - q[k, j], v[k, j] * h, v[k + 1, j] * h
+            b, c = 3 * way - 2 * first - last, first + last - 2 * way
+            pieces[k, 2 + j], pieces[k, 2 + n + j] = q[k, j], first
+            pieces[k, 2 + 2 * n + j], pieces[k, 2 + 3 * n + j] = b, c
+            for m in range(counts[k]):
+                u = m / (counts[k] - 1)
+                speed, acceleration = (first + u * (2 * b + 3 * c * u)) / h, (2 * b + 6 * c * u) / (h * h)
+                samples[0, filled + m, j] = q[k, j] + u * (first + u * (b + u * c))
+                samples[1, filled + m, j], samples[2, filled + m, j] = speed, acceleration
+                if abs(speed) > slowest or abs(acceleration) > gentlest:
+                    still_since[j] = times[k + 1]
+            # A joint goes farthest at an end, or where its speed is zero.
+            root = -(b + math.copysign(math.sqrt(max(b * b - 3 * c * first, 0.0)), b))
+            for u in (1.0, first / root if root else 0.0, root / (3 * c) if c else 0.0):
+                if 0 < u <= 1:
+                    position = q[k, j] + u * (first + u * (b + u * c))
+                    bounds[0, j], bounds[1, j] = min(bounds[0, j], position), max(bounds[1, j], position)
+        filled += counts[k]
+    return pieces, samples, bounds, still_since

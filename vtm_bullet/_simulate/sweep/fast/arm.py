@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ...._common.values import Array
 from ...._lanes.assembly import Fields
+from ...._lanes.tracing import least, most
 from ...._model.lumping import Frame
 from ...._model.model import robot_of
 from ...._model.parts import IDENTITY
@@ -16,7 +18,7 @@ from ...._physics.dynamics import BASE_Q, BASE_V, body_axes, dynamics, kinematic
 from ...._physics.joint_laws import LAW_PARAMETERS, passive_torque
 from ...._physics.tree import Tree, interpreted
 from ...._physics.vectors import ZERO, Axes, add, cross, dot, get, rotate
-from ...._scenario.scenario import Scenario, tool_link
+from ...._scenario.scenario import Scenario, equipped_robot, tool_link
 
 # Files give right angles as 1.57079633. Within this of 0 or ±1, a rotation's entry is taken as exact.
 SQUARE = 5e-9
@@ -34,6 +36,7 @@ class CompiledArm:
     point_payload: bool
     drive_ramps: int
     curve_corners: int
+    balancers: tuple[tuple[int, int], ...]  # each one's joint, and how many points it has
 
     @classmethod
     def of(cls, scenario: Scenario, *, drive_ramps: int, curve_corners: int) -> CompiledArm:
@@ -41,7 +44,12 @@ class CompiledArm:
         robot, payload = robot_of(scenario.model), scenario.payload
         tool = robot.frame(tool_link(scenario))
         tree = _with_payload(robot.tree(), robot.frame(payload.link) if payload else tool)
-        return cls(tree, tool.body, not (payload and np.any(payload.inertia)), drive_ramps, curve_corners)
+        curves = tuple(
+            (j, len(positions)) for j, (positions, _) in equipped_robot(scenario).balancers.items()
+        )
+        return cls(
+            tree, tool.body, not (payload and np.any(payload.inertia)), drive_ramps, curve_corners, curves
+        )
 
     @property
     def n(self) -> int:
@@ -52,18 +60,33 @@ class CompiledArm:
     def key(self) -> str:
         """Text that differs whenever the code would."""
         tree = [np.asarray(value).tolist() for value in vars(self.tree).values()]
-        return repr((tree, self.tool_body, self.point_payload, self.drive_ramps, self.curve_corners))
+        return repr(
+            (tree, self.tool_body, self.point_payload, self.drive_ramps, self.curve_corners, self.balancers)
+        )
+
+    @property
+    def masses(self) -> Fields:
+        """The fields of a row that `evaluate` reads, but for the tool point. Gravity is in the root link's axes."""
+        return {
+            "payload_mass": (),
+            **dict.fromkeys(("gravity", "payload_center"), (3,)),
+            **dict.fromkeys(("payload_moments", "payload_products"), (0 if self.point_payload else 3,)),
+            **dict.fromkeys(("rotor_inertia", *LAW_PARAMETERS), (self.n,)),
+            # The points' positions; and the first torque, then the slope up to each further point.
+            **{f"balancer{j}": (2, count) for j, count in self.balancers},
+        }
 
     @property
     def inputs(self) -> Fields:
-        """The fields of a row that describe the stop. Gravity is in the root link's axes."""
+        """The fields of a row that describe the stop."""
         n, ramps = self.n, self.drive_ramps
         return {
-            **dict.fromkeys(("duration", "tolerance", "payload_mass"), ()),
-            **dict.fromkeys(("gravity", "tool_point", "payload_center"), (3,)),
-            **dict.fromkeys(("payload_moments", "payload_products"), (0 if self.point_payload else 3,)),
-            **dict.fromkeys(("start", "lower", "upper", "rotor_inertia", *LAW_PARAMETERS), (n,)),
-            **dict.fromkeys(("torque", "holding_torque", "first_drive"), (n,)),
+            **self.masses,
+            **dict.fromkeys(("duration", "tolerance"), ()),
+            "tool_point": (3,),
+            **dict.fromkeys(("start", "lower", "upper", "torque", "holding_torque", "first_drive"), (n,)),
+            # Until then a drive keeps the joint at rest, whatever that takes.
+            "held_until": (n,),
             "brake_ramp": (n, 3),
             "drive_ramp": (n, ramps, 3),
             "drive_change": (n, ramps),
@@ -96,6 +119,11 @@ class CompiledArm:
         lower = np.tril_indices(self.n)
         m.M[lower] = s.M[BASE_V:, BASE_V:][lower]
         m.bias = s.bias[BASE_V:-1] - passive_torque(m, ..., m.stage_q, m.stage_v)
+        for j, _ in self.balancers:
+            positions, (torque, *slopes) = getattr(m, f"balancer{j}")
+            for (low, high), slope in zip(pairwise(positions), slopes, strict=True):
+                torque = torque + slope * (least(most(m.stage_q[j], low), high) - low)
+            m.bias[j] = m.bias[j] - torque
 
 
 def _with_payload(tree: Tree, frame: Frame) -> Tree:

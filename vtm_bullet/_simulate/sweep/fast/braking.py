@@ -82,11 +82,15 @@ def begin(m: Any) -> None:
         closed = _line(rise, m.time)
         m.braking[i] = closed * m.torque[i]
         m.holding[i] = closed * m.holding_torque[i] + [friction_capacity(m, i), 0.0]
+        m.holding[i, 0] = where(m.time < m.held_until[i], BOUNDLESS, m.holding[i, 0])
         _choose_band(m, i)
         m.drive[i] = m.first_drive[i], 0.0
         for change, each in zip(m.drive_change[i], m.drive_ramp[i], strict=True):
             m.drive[i] += _line(each, m.time) * change
-    changes = m.drive_ramp[..., :SLOPE].ravel()
+    changes = [
+        *m.drive_ramp[..., :SLOPE].flat,
+        *(where(each < BOUNDLESS, each, 0.0) for each in m.held_until),
+    ]
     knots = [*m.brake_ramp[:, :SLOPE].flat, *changes]
     m.horizon = least(m.duration, *(where(knot > m.time, knot, m.duration) for knot in knots))
     m.last_change = most(0.0, *changes)

@@ -23,24 +23,24 @@ MAX_JOINTS = 16
 MAX_DRIVE_RAMPS = 4
 
 # Modelled, or of no effect on a stop. A stop that meets a limit has no figures, whatever its restitution.
-# A scenario's `balancer` is judged on each `Joint`, since an empty curve is none and must not cost the fast path.
 MODELLED: dict[type, str] = {
     Scenario: "model duration step gravity base q v switches commands drives tool tool_point payload "
-    "rotor_inertia damping friction balancer restitution limits regimes actuated plane description source",
+    "rotor_inertia damping friction stiffness rest balancer restitution limits regimes actuated plane "
+    "description source",
     Base: "position orientation rpy",
     Payload: "link mass center inertia",
     Link: "name parent joint mass center inertia visuals collisions contact unread",
     Joint: "name kind position rotation axis lower upper effort speed deceleration jerk damping friction "
-    "rotor_inertia restitution",
+    "rotor_inertia restitution stiffness rest balancer",
     Brake: "joint torque holding_torque delay rise speed_curve engaged release_time channel",
     Command: "at action switch",
     TorqueTable: "times torques",
 }
 # Modelled only while they keep their defaults.
 GENERAL_ONLY: dict[type, str] = {
-    Scenario: "ground bodies contacts stiffness rest",
+    Scenario: "ground bodies contacts",
     Base: "floating velocity angular_velocity",
-    Joint: "mimic stiffness rest balancer",
+    Joint: "mimic",
     Brake: "break_force break_torque",
     Command: "when repeat",
     TorqueTable: "interpolation",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...._common.values import Array
-from ...._lanes.assembly import assemble, blank_memory
+from ...._lanes.assembly import assemble, blank_memory, size
 from ...._lanes.machine_code import machine_code
 from ...._model.drives import TorqueTable
 from ...._model.model import robot_of
@@ -15,7 +15,7 @@ from ...._model.start import SLACK
 from ...._model.switches import Brake
 from ...._physics.joint_laws import LAW_PARAMETERS, curve_lines
 from ...._physics.vectors import quaternion_axes
-from ...._scenario.scenario import equipped_robot, tool_link
+from ...._scenario.scenario import Scenario, equipped_robot, tool_link
 from ..job import JOINT_FIGURES, Job
 from ..stops import Stops, set_apart
 from . import stepping
@@ -35,6 +35,29 @@ def _fill_ramp(ramp: Array, start: Any, end: Any) -> None:
     ramp[..., SLOPE] = np.divide(1.0, span, out=np.zeros_like(span), where=span > np.finfo(float).tiny)
 
 
+def fill_arm(table: Any, scenario: Scenario) -> None:
+    """Fill those of `CompiledArm.masses` that are the scenario's own."""
+    robot = equipped_robot(scenario)
+    table["gravity"] = np.array(quaternion_axes(*scenario.base.orientation)) @ scenario.gravity
+    for figure in ("rotor_inertia", *LAW_PARAMETERS):
+        table[figure] = [getattr(joint, figure) for joint in robot.movable]
+    for j, (positions, torques) in robot.balancers.items():
+        table[f"balancer{j}"] = positions, np.append(torques[0], np.diff(torques) / np.diff(positions))
+
+
+def fill_varied(table: Any, job: Job, rows: slice) -> None:
+    """Fill the others, which may differ from one of a job's stops to the next."""
+    for key, column in job.varied.items():
+        if key[0] in JOINT_FIGURES:
+            table[key[0]][:, job.scenario.model.joints.index(key[1])] = column[rows]
+    if job.scenario.payload:
+        payload = job.payload(rows)
+        table["payload_mass"], table["payload_center"] = payload["mass"], payload["center"]
+        if table["payload_moments"].size:
+            table["payload_moments"] = payload["inertia"][..., (0, 1, 2), (0, 1, 2)]
+            table["payload_products"] = payload["inertia"][..., (1, 0, 0), (2, 2, 1)]
+
+
 class FastPath:
     """Runs the stops of a job in whose scenario nothing is `unmodelled`. Threads may share it."""
 
@@ -49,7 +72,7 @@ class FastPath:
         )
         arm = CompiledArm.of(scenario, drive_ramps=ramps, curve_corners=corners)
         row, scratch = stepping.row_fields(arm), stepping.scratch_fields(arm.n)
-        self.job, self.arm, self.fields = job, arm, {**row, **scratch}
+        self.job, self.arm, self.width = job, arm, size(row) + size(scratch)
         self.code = machine_code(
             arm.key, lambda: assemble(stepping.schedule(arm), row, scratch), announce=announce
         )
@@ -58,47 +81,63 @@ class FastPath:
 
     def run(self, stops: Stops, rows: slice) -> list[int]:
         """Fill these rows of `stops`, and return the numbers of the stops that need the general path."""
-        unanswered, _ = self.run_with_trails(stops, rows, np.empty((0, 0, 0)))
-        return [rows.start + int(k) for k in np.flatnonzero(unanswered)]
-
-    def run_with_trails(self, stops: Stops, rows: slice, room: Array) -> tuple[Any, Any]:
-        """Fill these rows of `stops`, and each one's row of `room` with as many of its pieces as fit.
-
-        Return which stops need the general path, and how many pieces each has.
-        """
-        table = np.tile(self.template.view(float), rows.stop - rows.start).view(self.template.dtype)
-        self._fill_own(table, rows)
-        table["room"], table["first_piece"] = room.shape[1], room.shape[1] * np.arange(len(table))
-        memory = blank_memory(self.fields)
-        self.code(table.ctypes.data, len(table), memory.ctypes.data, room.ctypes.data)
+        table = self.table(self.job, rows)
+        speeds = table["v"].copy()
+        self.execute(table)
         self._collect(table, rows, stops)
-        return self._unanswered(table, rows), table["pieces"].astype(np.intp)
+        return [rows.start + int(k) for k in np.flatnonzero(self.unanswered(table, speeds))]
 
-    def _unanswered(self, table: Any, rows: slice) -> Any:
-        """Return which stops meet something that only the general path models."""
+    def table(self, job: Job, rows: slice = slice(None)) -> Any:
+        """Return a row for each of these stops, ready to run. The job has this path's scenario."""
+        table = np.tile(self.template.view(float), len(range(job.count)[rows])).view(self.template.dtype)
+        self._fill_own(table, job, rows)
+        return table
+
+    def start(self, table: Any, q: Array, v: Array) -> None:
+        """Set where the rows start."""
+        table["q"] = table["start"] = q
+        table["v"], table["direction"] = v, np.sign(v)
+
+    def hold(self, table: Any, closed: Array | float | None) -> None:
+        """Let drives keep the joints at rest, each until its own brake is full and grips, or else until `closed`.
+
+        That is 0 for a row without drives, infinite for one whose drives never let go, and by default the time at
+        which all its brakes are full.
+        """
+        full = table["brake_ramp"][..., END]
+        last = np.reshape(full.max(axis=1) if closed is None else closed, (-1, 1))
+        until = np.where(table["holding_torque"] > 0, np.minimum(full, last), last)
+        table["held_until"] = np.where(np.isinf(last), BOUNDLESS, until)
+
+    def execute(self, table: Any, room: Array | None = None) -> None:
+        """Run the rows to their ends. Each one's row of `room` gets as many of its pieces as fit."""
+        if room is not None:
+            table["room"], table["first_piece"] = room.shape[1], room.shape[1] * np.arange(len(table))
+        memory = blank_memory(self.width)
+        self.code(table.ctypes.data, len(table), memory.ctypes.data, 0 if room is None else room.ctypes.data)
+
+    def unanswered(self, table: Any, speeds: Array) -> Any:
+        """Return which rows, run from these `speeds`, met something that only the general path models."""
         # A limit may carry a joint that starts on it, and a lock may catch one that starts with a speed.
         on_limit = np.minimum(table["start"] - table["lower"], table["upper"] - table["start"]) <= SLACK
-        jolted = (table["holding_torque"] == BOUNDLESS) & (self._speeds(rows) != 0)
-        # Motion that damping alone ends has no last instant; it is over at the general path's threshold.
-        viscous = (table["damping"] > 0) & (table["friction"] + table["absorbed"] == 0)
-        fading = (viscous & (table["joint_travel"] > 0)).any(axis=1) & (np.abs(table["v"]) < FADED).all(
-            axis=1
-        )
-        return (table["outcome"] == stepping.HANDED_OVER) | fading | (on_limit | jolted).any(axis=1)
-
-    def _speeds(self, rows: slice) -> Array:
-        return np.asarray(self.job.value(("velocities",), rows, self.job.scenario.v))
+        jolted = (table["holding_torque"] == BOUNDLESS) & (speeds != 0)
+        found = (table["outcome"] == stepping.HANDED_OVER) | (on_limit | jolted).any(axis=1)
+        if table["damping"].any():
+            # Motion that damping alone ends has no last instant; it is over at the general path's threshold.
+            viscous = (table["damping"] > 0) & (table["friction"] + table["absorbed"] == 0)
+            found |= (viscous & (table["joint_travel"] > 0)).any(axis=1) & (np.abs(table["v"]) < FADED).all(
+                axis=1
+            )
+        return found
 
     def _fill_shared(self, table: Any) -> None:
         scenario = self.job.scenario
         robot = equipped_robot(scenario)
         table["duration"] = scenario.duration
         table["tolerance"] = max(TOLERANCE * min(scenario.step / USUAL_STEP, 1.0) ** 4, FINEST_TOLERANCE)
-        table["gravity"] = np.array(quaternion_axes(*scenario.base.orientation)) @ scenario.gravity
+        fill_arm(table, scenario)
         table["tool_point"] = robot_of(scenario.model).frame(tool_link(scenario)).point(scenario.tool_point)
         table["lower"], table["upper"] = robot.limits.T
-        for figure in ("rotor_inertia", *LAW_PARAMETERS):
-            table[figure] = [getattr(joint, figure) for joint in robot.movable]
         for joint, drive in scenario.drives.items():
             i = robot.joint_names.index(joint)
             table["first_drive"][:, i] = drive.torques[0] if isinstance(drive, TorqueTable) else drive
@@ -116,21 +155,13 @@ class FastPath:
                     brake.speed_curve
                 )
 
-    def _fill_own(self, table: Any, rows: slice) -> None:
-        job, scenario = self.job, self.job.scenario
+    def _fill_own(self, table: Any, job: Job, rows: slice) -> None:
+        scenario = job.scenario
         joints = scenario.model.joints
-        table["q"] = table["start"] = job.value(("positions",), rows, scenario.q)
-        table["v"] = self._speeds(rows)
-        table["direction"] = np.sign(table["v"])
-        for key, column in job.varied.items():
-            if key[0] in JOINT_FIGURES:
-                table[key[0]][:, joints.index(key[1])] = column[rows]
-        if scenario.payload:
-            payload = job.payload(rows)
-            table["payload_mass"], table["payload_center"] = payload["mass"], payload["center"]
-            if not self.arm.point_payload:
-                table["payload_moments"] = payload["inertia"][..., (0, 1, 2), (0, 1, 2)]
-                table["payload_products"] = payload["inertia"][..., (1, 0, 0), (2, 2, 1)]
+        self.start(
+            table, job.value(("positions",), rows, scenario.q), job.value(("velocities",), rows, scenario.v)
+        )
+        fill_varied(table, job, rows)
         asked = {command.switch: command.at for command in scenario.commands}
         for name, brake in self.brakes.items():
             if brake.torque is None:

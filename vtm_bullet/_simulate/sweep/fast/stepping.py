@@ -15,7 +15,7 @@ from ...._lanes.assembly import Block, Fields
 from ...._lanes.tracing import either, least, most, polynomial, where
 from . import braking, guarding
 from .arm import CompiledArm
-from .braking import MAX_PIVOTS, is_held
+from .braking import BOUNDLESS, MAX_PIVOTS, is_held
 
 RUNNING, REST, MOVING, LIMIT, HANDED_OVER = range(5)
 
@@ -28,6 +28,7 @@ OVERSHOOT = 2.0
 # A stiff or chattering stop that takes more rounds is left to the general path.
 MAX_ROUNDS = 20_000
 GAUSS_NODES = 8
+OVER_A_CORNER = 1e-5  # s
 
 
 def row_fields(arm: CompiledArm) -> Fields:
@@ -63,7 +64,7 @@ def scratch_fields(n: int) -> Fields:
 def schedule(arm: CompiledArm) -> list[Block]:
     """Return the blocks of one round."""
     evaluate = arm.evaluate
-    blocks: list[Block] = [braking.begin, evaluate, braking.pivot, _plan]
+    blocks: list[Block] = [braking.begin, evaluate, braking.pivot, partial(_plan, arm)]
     for k in range(1, STAGES):
         blocks += [partial(_stage, k), evaluate, braking.accelerate]
     return [*blocks, _judge, guarding.advance, _summarise, _leave_piece, _move]
@@ -79,7 +80,7 @@ def _length(vector: Any) -> Any:
     return np.sqrt(sum(each * each for each in vector))
 
 
-def _plan(m: Any) -> None:
+def _plan(arm: CompiledArm, m: Any) -> None:
     """End the stops that are over, and choose the others' step."""
     joints = range(len(m.q))
     still = ~either(~is_held(m, i) for i in joints)
@@ -99,6 +100,16 @@ def _plan(m: Any) -> None:
     stopping = [-m.direction[i] * m.a[i] / (abs(m.v[i]) + guarding.SPEED_SLACK) for i in joints]
     pace = most(1.0 / m.proposal, most(*stopping) / OVERSHOOT, most(*abs(m.v)) / MAX_TURN)
     m.h = least(m.horizon - m.time, 1.0 / pace)
+    for j, _ in arm.balancers:
+        # The error's estimate holds for smooth forces, so the steps close in on each corner of the curve.
+        ahead = ((point - m.q[j]) * m.direction[j] for point in getattr(m, f"balancer{j}")[0])
+        way = least(*(where(each > 0.0, each, BOUNDLESS) for each in ahead))
+        speed = (
+            abs(m.v[j])
+            + abs(m.a[j]) * least(m.h, way / (abs(m.v[j]) + guarding.SPEED_SLACK))
+            + guarding.SPEED_SLACK
+        )
+        m.h = least(m.h, most(way / speed, OVER_A_CORNER))
 
 
 def _keep(m: Any, k: int) -> None:

@@ -1,0 +1,250 @@
+"""Where an arm would stop from its present state, and how fast it may go, quickly enough for a control loop."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._common import values
+from .._common.errors import FieldError, InputError, listed, warn
+from .._common.files import PathLike
+from .._common.values import Array
+from .._lanes.assembly import LANES
+from .._model.model import robot_of
+from .._model.start import SLACK
+from .._simulate.sweep.job import Job
+from .cell.gauge import Gauge
+from .cell.separation import minimum_distance
+from .checks import rules
+from .doubts.gather import doubts, still_open
+from .stops.followed import Stopped
+from .stops.lanes import lanes_of
+from .stops.rows import simulated
+from .stops.slowing import Slowing, least_ramps
+from .stops.steady import STATUSES, SteadyStops, steady_stops
+from .stops.stop import Steady, StopCase
+from .study.arm import StudiedArm
+from .study.forms import payload_forms
+from .study.study import Study
+from .validation import require_inertia
+
+# The greatest share of a speed is found to within this.
+RESOLUTION = 0.002
+# Where it is tried, about a guess and as shares of the range that is left.
+_ABOUT_A_GUESS = np.array([-0.3, -0.06, -0.02, -0.006, 0.006, 0.02, 0.06, 0.3])
+_EVENLY = np.arange(1, LANES + 1) / LANES
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """One stop, from a signal that comes now. Unless `status` is "rest", `position` is NaN and all else infinite.
+
+    Attributes:
+        status: "rest"; "moving" if it never ends; "limit" if a joint meets its limit; or "overload" if the
+            drives cannot stop along the path.
+        position: (n,) the pose at rest.
+        stop_time: Until the whole arm stays at rest, with the reaction time and any settling time [s].
+        tool_travel: The length of the tool point's path [m].
+    """
+
+    status: str
+    position: Array
+    stop_time: float
+    tool_travel: float
+
+
+class StopPredictor:
+    """Predicts the stops of a study's arm, with its full payload, from any pose and speed.
+
+    It is a research tool and no safety function. The arm is taken to keep its speeds until its drives react.
+
+        predictor = StopPredictor(study, category=0)
+        v *= predictor.speed_limit(q, v)
+
+    Args:
+        study: A `Study`, a study file, or a bundled study's name.
+        category: The stop category, which must be among the study's.
+    """
+
+    def __init__(self, study: Study | PathLike, category: int = 0) -> None:
+        study = study if isinstance(study, Study) else Study.load(study)
+        if isinstance(category, bool) or category not in study.categories:
+            problem = f"is {category!r}. Give one of the study's: {listed([*map(str, study.categories)])}."
+            raise FieldError(("category",), problem)
+        robot_of(study.model).require_sound()
+        self._arm = arm = StudiedArm(study)
+        require_inertia(arm)
+        self._lanes, self._category, self._gauge = lanes_of(arm), int(category), Gauge(arm)
+        if self._lanes.obstacles:
+            problem = (
+                "a predictor needs compiled code, which cannot model an ideal lock or a moving mimic joint"
+            )
+            raise InputError(f"{study.source or 'The study'}: {problem}, or more than 16 joints.")
+        for doubt in still_open(study, doubts(arm)):
+            warn(doubt.message, depth=1)
+        self._forms, self._rules = payload_forms(study.payload), rules(study)
+        self._farthest, self._zoned = self._gauge.farthest(self._forms), any(x.zones for x in self._rules)
+        self._rows = self._lanes.path.table(Job(self._lanes.power_cut, LANES, {}))
+        self._ramp_times = np.array([arm.axes[name].ramp_time or 0.0 for name in arm.driven])
+        self._settles = any(axis.settling_times[category] for axis in arm.axes.values())
+        self._still = ~arm.coupling.any(axis=1)
+        # Everything compiles now, and not in the user's loop.
+        q = np.where(
+            np.isfinite(arm.limits).all(axis=0), np.nan_to_num(arm.limits / 2).sum(axis=0), arm.at_rest.q
+        )
+        self.speed_limit(q, arm.coupling.sum(axis=1) * 1e-3)
+
+    def predict(self, q: ArrayLike, v: ArrayLike) -> Prediction:
+        """Return the stop for a signal that comes in this state.
+
+        Args:
+            q: The joints' positions (n,), in the order of the model's `joints`.
+            v: Their speeds (n,).
+        """
+        q, v = self._state(q, v)
+        ran, exact = self._stops(q, v)
+        if ran.status[0]:
+            return Prediction(STATUSES[ran.status[0]], np.full(q.shape[1], np.nan), math.inf, math.inf)
+        tool = exact[0].tool_travel if exact else self._tool_travel(q, ran)[0]
+        return Prediction("rest", ran.position[0].copy(), float(self._time(v, ran)[0]), float(tool or 0.0))
+
+    def speed_limit(self, q: ArrayLike, v: ArrayLike, *, separation: float | None = None) -> float:
+        """Return the greatest share of `v`, from 0 to 1, at which a stop ends properly and meets the study's limits.
+
+        The stop at that share was run, and it is at most 0.002 too low. It is 0 too if even standing still fails.
+
+        Args:
+            q: The joints' positions (n,), in the order of the model's `joints`.
+            v: The speeds (n,) that are wanted.
+            separation: How far the nearest person is from the arm [m]. The protective separation distance Sp
+                must be no greater. It needs the study's `separation`.
+        """
+        (q, v), study = self._state(q, v), self._arm.study
+        if separation is not None and not study.separation:
+            raise FieldError(
+                ("separation",), "needs the study's own \"separation\", for the person's speed. Add it."
+            )
+        room = math.inf if separation is None else values.number(separation, "separation")
+        low, high, below, above = 0.0, 1.0, -math.inf, math.inf
+        shares = _EVENLY
+        while True:
+            excess = self._excess(q.repeat(len(shares), axis=0), shares[:, None] * v, room)
+            # Only shares below the lowest that fails count, so that none that was tried and is lower fails.
+            passing = int(np.append(excess > 0, True).argmax())
+            low, below = (shares[passing - 1], excess[passing - 1]) if passing else (low, below)
+            high, above = (shares[passing], excess[passing]) if passing < len(shares) else (high, above)
+            if high - low <= RESOLUTION:
+                return float(low)
+            shares = _EVENLY * LANES / (LANES + 1)
+            if math.isfinite(above - below) and high - low > (LANES + 1) * RESOLUTION:
+                shares = np.unique((below / (below - above) + _ABOUT_A_GUESS).clip(0.003, 0.997))
+            shares = low + (high - low) * shares
+
+    def _state(self, q: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:
+        """Return a checked pose and speed, each (1, n)."""
+        arm, limits = self._arm, self._lanes.limits
+        q, v = values.array(q, self._still.shape, "q"), values.array(v, self._still.shape, "v")
+        if (outside := (q < limits[0] - SLACK) | (q > limits[1] + SLACK)).any():
+            j = int(outside.argmax())
+            problem = (
+                f"is {q[j]:g}, outside the limits of {limits[0, j]:g} to {limits[1, j]:g}. Give it in SI."
+            )
+            raise FieldError(("q", arm.robot.joint_names[j]), problem)
+        return q[None], np.where(self._still, 0.0, v)[None]
+
+    def _stops(self, q: Array, v: Array) -> tuple[SteadyStops, dict[int, Stopped]]:
+        """Return the stops from the states (N, n), and those of them that took the general path."""
+        arm, category = self._arm, self._category
+        ramps = np.zeros(len(q))
+        if category:
+            slowing, speeds = Slowing.steady(arm, 1.0, q, v), v[:, arm.columns]
+            limits = slowing.limits[:, len(arm.columns) :]
+            ramps = slowing.shortest(least_ramps(arm, speeds, speeds != 0, self._ramp_times, limits))
+        table = self._rows[: len(q)].view(float).copy().view(self._rows.dtype)
+        ran, exact = steady_stops(arm, category, table, q, v, arm.study.reaction_time, ramps), {}
+        for k in np.flatnonzero(ran.unanswered).tolist():
+            exact[k] = stop = simulated(
+                arm, StopCase(category=category, motion=Steady(q[k], v[k]), ramp=ramps[k])
+            )
+            ran.status[k], ran.time[k], ran.position[k] = (
+                STATUSES.index(stop.status),
+                stop.stop_time,
+                stop.poses[-1],
+            )
+            ran.absorbed[k] = stop.absorbed
+        return ran, exact
+
+    def _time(self, v: Array, ran: SteadyStops) -> Array:
+        return ran.time + self._arm.settling_time(self._category, v) if self._settles else ran.time
+
+    def _tool_travel(self, q: Array, ran: SteadyStops) -> Array:
+        return self._farthest.straight(q, ran.released, tool_only=True) + ran.tool_travel
+
+    def _excess(self, q: Array, v: Array, room: float) -> Array:
+        """Return (N,) by how much each stop is beyond the limit that it meets least well; infinite if it is flagged."""
+        arm, study = self._arm, self._arm.study
+        ran, exact = self._stops(q, v)
+        ended = ran.status == 0
+        time, travel = np.where(ended, self._time(v, ran), 0.0), np.zeros(len(q))
+        apart = study.separation and (room < math.inf or study.limits.separation)
+        if study.limits.distance or apart:
+            travel = self._farthest.onwards(q, ran.released, ran.trails, self._tool_travel(q, ran))
+            for k, stop in exact.items():
+                travel[k] = self._farthest.along(stop.poses)[0]
+        found = [np.where(ended, -1.0, np.inf)]
+        if apart and (given := study.separation):
+            walk = given.approach_speed * (given.detection_time + np.maximum(time, study.reaction_time))
+            Sp = walk + self._farthest.straight(q - v * given.detection_time, q) + travel
+            Sp += given.intrusion + given.person_uncertainty + given.robot_uncertainty
+            found += [Sp - room]
+            if study.limits.separation:
+                found += [
+                    np.maximum(Sp, minimum_distance(given, np.maximum(time, study.reaction_time))[1])
+                    - study.limits.separation
+                ]
+        nearest = self._clearances(q, ran, exact) if self._zoned else []
+        for rule in self._rules:
+            kind, _, joint = rule.name.partition(".")
+            if rule.zones:
+                found += [
+                    rule.limit
+                    - np.array([min(each[name, False][0] for name in rule.zones) for each in nearest])
+                ]
+            elif kind == "holding_margin":
+                margin = self._holding_margin(q, np.where(ended[:, None], ran.position, q))
+                found += [np.where(margin < rule.limit, np.inf, -1.0)]
+            elif kind == "brake_energy":
+                energy = ran.absorbed[:, arm.robot.joint_index(joint)] if joint else ran.absorbed.max(axis=1)
+                found += [energy / rule.limit - 1]
+            else:
+                found += [{"time": time, "distance": travel}[kind] - rule.limit]
+        return np.asarray(np.max(found, axis=0))
+
+    def _holding_margin(self, q: Array, end: Array) -> Array:
+        poses, arm = np.concatenate([q[:1], end])[None], self._arm
+        still = np.zeros_like(poses)
+        margins = arm.holding_margin(
+            arm.holding_torques(), self._lanes.drive_torque(1.0, poses, still, still, still)[0]
+        )
+        return np.asarray(np.minimum(margins[0], margins[1:]))
+
+    def _clearances(self, q: Array, ran: SteadyStops, exact: dict[int, Stopped]) -> list[Any]:
+        from .cell.compiled.paths import poses_at  # Imports numba.
+
+        keep_out, step, found = self._gauge.keep_out(self._forms), self._arm.study.step, []
+        # Distances well above every limit need not be known.
+        within = dict.fromkeys(
+            self._gauge.targets, max(rule.limit for rule in self._rules if rule.zones) + 0.05
+        )
+        for k in range(len(q)):
+            pieces = ran.trails.of(k)
+            later = poses_at(
+                pieces, np.array(ran.released[k]), step, math.ceil(pieces[-1:, :2].sum() / step) + 1
+            )
+            poses = exact[k].poses if k in exact else np.vstack([q[k], later])
+            found.append(keep_out.least(poses, within=within))
+        return found
