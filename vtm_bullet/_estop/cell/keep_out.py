@@ -128,14 +128,14 @@ class KeepOut:
 
 def packed(solids: Sequence[tuple[int, Solid, Array]]) -> Solids:
     """Return solids, each after its body and before its normal, as compiled code takes them."""
-    trees, figures = [solid.tree for _, solid, _ in solids], []
-    corners, nodes = (np.cumsum([0, *map(len, each)]) for each in ([x.vertices for _, x, _ in solids], trees))
+    points = [each for _, solid, _ in solids for each in (solid.vertices, solid.tree.reshape(-1, 3))]
+    starts, figures = np.cumsum([0, *map(len, points)]), []
+    leaves = [len(solid.tree) // 2 for _, solid, _ in solids]
     index = np.column_stack(
-        [[body for body, _, _ in solids], corners[:-1], corners[1:], nodes[:-1], nodes[1:]]
+        [[body for body, _, _ in solids], starts[:-1:2], starts[1::2], starts[1::2], leaves]
     )
     for _, solid, normal in solids:
         center = (solid.vertices.min(axis=0) + solid.vertices.max(axis=0)) / 2
         reach = np.linalg.norm(solid.vertices - center, axis=1).max() + np.linalg.norm(solid.disc)
         figures.append([*solid.disc, *normal, *center, reach, solid.radius])
-    vertices = np.array(np.concatenate([solid.vertices for _, solid, _ in solids]), float, order="C")
-    return vertices, np.concatenate(trees), index.astype(np.int64), np.array(figures)
+    return np.array(np.concatenate(points), float, order="C"), index.astype(np.int64), np.array(figures)

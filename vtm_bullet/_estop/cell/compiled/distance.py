@@ -15,18 +15,20 @@ from numba.extending import register_jitable
 
 from ...._common.values import Array, Vector
 
-# A's vertices and disc, its place, then B's vertices and disc. Their balls are left to the caller.
-Pair = tuple[Array, Vector, "Place", Array, Vector]
-
-# A solid's vertices, its disc and its tree; and a rotation's rows with a position.
-Body = tuple[Array, Array, Array]
+# A solid among many points (M, 3): where its hull's corners start and end, where its tree's start, that tree's
+# number of leaves, and its disc.
+Body = tuple[Array, int, int, int, int, Vector]
+# A rotation's rows, and a position.
 Place = tuple[Vector, Vector, Vector, Vector]
+# A and a node of its tree, A's place, and B with a node. Their balls are left to the caller.
+Pair = tuple[Body, int, Place, Body, int]
 Simplex = tuple[Vector, Vector, Vector]
 
 # Meshes that cut each other are at least this deep [m], so that their distance is never 0.
 GRAZE = 1e-6
 PRECISION = 1e-9  # m
 ROUGH, SMALL = 0.2, 0.01
+DEEPEST = 128  # More than the levels of two trees together.
 MAX_STEPS = 100
 MAX_FACES = 4 * MAX_STEPS
 
@@ -35,12 +37,18 @@ F = TypeVar("F")
 
 def compiled(function: F) -> F:
     """Let compiled code call a function."""
-    register_jitable(function)
+    register_jitable(fastmath={"contract"})(function)
+    return function
+
+
+def _lean(function: F) -> F:
+    """Do as `compiled` for a function that neither makes nor returns an array, and so need not count references."""
+    register_jitable(_nrt=False, fastmath={"contract"})(function)
     return function
 
 
 @compiled
-def _dot(a: Vector, b: Vector) -> float:
+def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
@@ -50,13 +58,13 @@ def _cross(a: Vector, b: Vector) -> Vector:
 
 
 @compiled
-def _add(a: Vector, factor: float, b: Vector) -> Vector:
+def added(a: Vector, factor: float, b: Vector) -> Vector:
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
 
 
 @compiled
 def _unit(a: Vector) -> Vector:
-    length = math.sqrt(_dot(a, a))
+    length = math.sqrt(dot(a, a))
     return (a[0] / length, a[1] / length, a[2] / length) if length > 0 else (1.0, 0.0, 0.0)
 
 
@@ -65,33 +73,36 @@ def _minus(a: Vector) -> Vector:
     return -a[0], -a[1], -a[2]
 
 
-@compiled
-def _at(x: Array) -> Vector:
-    return x[0], x[1], x[2]
-
-
-@compiled
-def _lowest_of(vertices: Array, normal: Vector, d: Vector) -> Vector:
-    """Return the point of one solid that lies lowest along d."""
-    lowest, least = 0, math.inf
-    for k in range(len(vertices)):
-        height = d[0] * vertices[k, 0] + d[1] * vertices[k, 1] + d[2] * vertices[k, 2]
+@_lean
+def _lowest_of(solid: Body, node: int, d: Vector) -> Vector:
+    """Return the point of a node of a solid's tree that lies lowest along d. The root is the solid's hull."""
+    points, first, end, tree, leaves, normal = solid
+    if node > 1:
+        first, end = tree + 8 * node, tree + 8 * node + (3 if node >= leaves else 8)
+    lowest, least = first, math.inf
+    for k in range(first, end):
+        height = d[0] * points[k, 0] + d[1] * points[k, 1] + d[2] * points[k, 2]
         if height < least:
             lowest, least = k, height
-    corner = vertices[lowest, 0], vertices[lowest, 1], vertices[lowest, 2]
+    corner = points[lowest, 0], points[lowest, 1], points[lowest, 2]
     rim = _cross(normal, _cross(normal, d))
-    if _dot(rim, rim) <= 1e-24 * _dot(normal, normal) ** 2:
+    if dot(rim, rim) <= 1e-24 * dot(normal, normal) ** 2:
         return corner
-    return _add(corner, math.sqrt(_dot(normal, normal)), _unit(rim))
+    return added(corner, math.sqrt(dot(normal, normal)), _unit(rim))
 
 
-@compiled
+@_lean
 def _lowest(pair: Pair, d: Vector) -> Vector:
     """Return the point of A − B that lies lowest along d."""
-    vertices, disc, (x, y, z, position), fixed, fixed_disc = pair
-    a = _lowest_of(vertices, disc, _add(_add((d[0] * x[0], d[0] * x[1], d[0] * x[2]), d[1], y), d[2], z))
-    placed = _add(position, 1.0, (_dot(x, a), _dot(y, a), _dot(z, a)))
-    return _add(placed, -1.0, _lowest_of(fixed, fixed_disc, _minus(d)))
+    moving, i, place, fixed, j = pair
+    return added(_placed_lowest(moving, i, place, d), -1.0, _lowest_of(fixed, j, _minus(d)))
+
+
+@_lean
+def _placed_lowest(solid: Body, node: int, place: Place, d: Vector) -> Vector:
+    x, y, z, position = place
+    a = _lowest_of(solid, node, added(added((d[0] * x[0], d[0] * x[1], d[0] * x[2]), d[1], y), d[2], z))
+    return added(position, 1.0, (dot(x, a), dot(y, a), dot(z, a)))
 
 
 @compiled
@@ -99,48 +110,48 @@ def _nearest(simplex: Simplex, count: int, w: Vector) -> tuple[Vector, Simplex, 
     """Return the point of the simplex and its new corner w that is nearest the origin, and the corners it needs."""
     best, kept, needed = w, (w, w, w), 1
     for i in range(count):
-        a = _add(simplex[i], -1.0, w)
-        if 0 < -_dot(w, a) < _dot(a, a):
-            point = _add(w, -_dot(w, a) / _dot(a, a), a)
-            if _dot(point, point) < _dot(best, best):
+        a = added(simplex[i], -1.0, w)
+        if 0 < -dot(w, a) < dot(a, a):
+            point = added(w, -dot(w, a) / dot(a, a), a)
+            if dot(point, point) < dot(best, best):
                 best, kept, needed = point, (w, simplex[i], w), 2
         for j in range(i):
-            b = _add(simplex[j], -1.0, w)
+            b = added(simplex[j], -1.0, w)
             n = _cross(a, b)
-            s, t = _dot(_cross(b, w), n), _dot(_cross(w, a), n)
-            if s > 0 and t > 0 and s + t < _dot(n, n):
-                point = _add((0.0, 0.0, 0.0), _dot(w, n) / _dot(n, n), n)
-                if _dot(point, point) < _dot(best, best):
+            s, t = dot(_cross(b, w), n), dot(_cross(w, a), n)
+            if s > 0 and t > 0 and s + t < dot(n, n):
+                point = added((0.0, 0.0, 0.0), dot(w, n) / dot(n, n), n)
+                if dot(point, point) < dot(best, best):
                     best, kept, needed = point, (w, simplex[i], simplex[j]), 3
     if count == 3:
-        a, b, c = _add(simplex[0], -1.0, w), _add(simplex[1], -1.0, w), _add(simplex[2], -1.0, w)
-        volume = -_dot(a, _cross(b, c))
-        r, s, t = _dot(w, _cross(b, c)), _dot(w, _cross(c, a)), _dot(w, _cross(a, b))
+        a, b, c = added(simplex[0], -1.0, w), added(simplex[1], -1.0, w), added(simplex[2], -1.0, w)
+        volume = -dot(a, _cross(b, c))
+        r, s, t = dot(w, _cross(b, c)), dot(w, _cross(c, a)), dot(w, _cross(a, b))
         if min(r * volume, s * volume, t * volume) >= 0 and abs(r + s + t) < abs(volume):
             best = (0.0, 0.0, 0.0)
     return best, kept, needed
 
 
-@compiled
+@_lean
 def _apart(pair: Pair, d: Vector, best: float, exact: bool) -> tuple[float, Vector]:
     """Return the largest gap that GJK finds from the direction d, and its direction.
 
     A gap well above `best` need only be rough. So need one under it, unless it is to be `exact`.
     """
     v = _lowest(pair, d)
-    gap, simplex, count, enough = _dot(v, d), (v, v, v), 1, max(best, 0.0)
+    gap, simplex, count, enough = dot(v, d), (v, v, v), 1, max(best, 0.0)
     for _ in range(MAX_STEPS):
-        length = math.sqrt(_dot(v, v))
+        length = math.sqrt(dot(v, v))
         if length < PRECISION or length - gap < max(PRECISION, ROUGH * (gap - enough)):
             break
         if length < best and not exact and length - gap < ROUGH * length:
             break
         toward = _unit(v)
         w = _lowest(pair, toward)
-        if _dot(w, toward) > gap:
-            gap, d = _dot(w, toward), toward
+        if dot(w, toward) > gap:
+            gap, d = dot(w, toward), toward
         v, simplex, count = _nearest(simplex, count, w)
-        if _dot(v, v) >= length * length:
+        if dot(v, v) >= length * length:
             break
     return gap, d
 
@@ -153,40 +164,40 @@ def _overlapping(pair: Pair, gap: float, d: Vector) -> tuple[float, Vector]:
     for count in range(1, 4):
         across = d
         if count > 1:
-            edge = _unit(_add(points[1], -1.0, points[0]))
+            edge = _unit(added(points[1], -1.0, points[0]))
             spare = (1.0, 0.0, 0.0) if abs(edge[0]) < 0.7 else (0.0, 1.0, 0.0)
-            across = _unit(_cross(edge, spare if count == 2 else _add(points[2], -1.0, points[0])))
+            across = _unit(_cross(edge, spare if count == 2 else added(points[2], -1.0, points[0])))
         low, high = _lowest(pair, across), _lowest(pair, _minus(across))
-        bottom, middle, top = _dot(low, across), _dot(points[0], across), _dot(high, across)
+        bottom, middle, top = dot(low, across), dot(points[0], across), dot(high, across)
         if top - bottom < PRECISION:  # A − B is flat, so the solids cannot do more than touch.
             return (bottom, across) if bottom > gap else (gap, d)
         points.append(low if middle - bottom > top - middle else high)
     center = (0.0, 0.0, 0.0)
     for point in points:
-        center = _add(center, 0.25, point)
+        center = added(center, 0.25, point)
 
     # Each face has its corners, and its inward normal with its height along that.
     faces, planes = [(0, 0, 0)][:0], [(d, gap)][:0]
     new = [(0, 1, 2), (0, 1, 3), (0, 2, 3), (1, 2, 3)]
     for _ in range(MAX_STEPS):
         for i, j, k in new:
-            n = _unit(_cross(_add(points[j], -1.0, points[i]), _add(points[k], -1.0, points[i])))
-            n = n if _dot(n, center) > _dot(n, points[i]) else _minus(n)
+            n = _unit(_cross(added(points[j], -1.0, points[i]), added(points[k], -1.0, points[i])))
+            n = n if dot(n, center) > dot(n, points[i]) else _minus(n)
             faces.append((i, j, k))
-            planes.append((n, _dot(n, points[i])))
+            planes.append((n, dot(n, points[i])))
         n, height = planes[0]
         for plane in planes:
             if plane[1] > height:
                 n, height = plane
         w = _lowest(pair, n)
-        if _dot(w, n) > gap:
-            gap, d = _dot(w, n), n
+        if dot(w, n) > gap:
+            gap, d = dot(w, n), n
         if height - gap < PRECISION or len(faces) > MAX_FACES:
             break
         # The faces that w sees make way for a cone from their rim to w. Corners stay in rising order.
         new.clear()
         for f in range(len(faces) - 1, -1, -1):
-            if _dot(w, planes[f][0]) < planes[f][1] - 0.1 * PRECISION:
+            if dot(w, planes[f][0]) < planes[f][1] - 0.1 * PRECISION:
                 (i, j, k), _plane = faces.pop(f), planes.pop(f)
                 for face in ((i, j, len(points)), (i, k, len(points)), (j, k, len(points))):
                     if face in new:
@@ -199,26 +210,21 @@ def _overlapping(pair: Pair, gap: float, d: Vector) -> tuple[float, Vector]:
     return gap, d
 
 
-@compiled
-def _node(solid: Body, node: int) -> Array:
-    """Return the corners of a node of a solid's tree. The root is the solid's hull."""
-    vertices, _, tree = solid
-    return vertices if node == 1 else tree[node, : 3 if 2 * node >= len(tree) else 8]
-
-
-@compiled
-def _pair(moving: Body, i: int, place: Place, fixed: Body, j: int) -> Pair:
-    return _node(moving, i), _at(moving[1]), place, _node(fixed, j), _at(fixed[1])
-
-
-@compiled
-def _width(tree: Array, node: int) -> float:
+@_lean
+def _width(solid: Body, node: int) -> float:
     """Return the square of a box's diagonal, or -1 for a leaf."""
-    diagonal = _add(_at(tree[node, 7]), -1.0, _at(tree[node, 0]))
-    return -1.0 if 2 * node >= len(tree) else _dot(diagonal, diagonal)
+    points, _, _, tree, leaves, _ = solid
+    if node >= leaves:
+        return -1.0
+    k = tree + 8 * node
+    return float(
+        (points[k + 7, 0] - points[k, 0]) ** 2
+        + (points[k + 7, 1] - points[k, 1]) ** 2
+        + (points[k + 7, 2] - points[k, 2]) ** 2
+    )
 
 
-@compiled
+@_lean
 def _swept(
     moving: Body, i: int, fixed: Body, j: int, places: tuple[Place, Place, Place], gap: float, d: Vector
 ) -> float:
@@ -226,42 +232,63 @@ def _swept(
 
     Along one direction, points that move straight are lowest at either end.
     """
-    for k in (0, 2):
-        gap = min(gap, _dot(_lowest(_pair(moving, i, places[k], fixed, j), d), d))
-    return gap
+    first, last = (
+        dot(_placed_lowest(moving, i, places[0], d), d),
+        dot(_placed_lowest(moving, i, places[2], d), d),
+    )
+    return min(gap, min(first, last) - dot(_lowest_of(fixed, j, _minus(d)), d))
 
 
-@compiled
+@_lean
 def _in_parts(
-    moving: Body, fixed: Body, places: tuple[Place, Place, Place], sag: float, best: float, d: Vector
-) -> tuple[float, float]:
-    """Return the distance and the bound of `probe`, from the solids' trees."""
+    moving: Body,
+    fixed: Body,
+    places: tuple[Place, Place, Place],
+    sag: float,
+    best: float,
+    d: Vector,
+    waiting: Array,
+) -> tuple[float, float, int]:
+    """Return the distance and the bound of `probe` from the solids' trees, and B's leaf that is cut, or 0."""
     found = bound = math.inf
-    waiting = [(-math.inf, -math.inf, 1, 1, d)]
-    while len(waiting):
-        gap, swept, i, j, d = waiting.pop()
-        own, other = _width(moving[2], i), _width(fixed[2], j)
-        if max(own, other) < 0 and gap <= PRECISION:
-            # A triangle has no depth, so that of the moving solid's hull counts.
-            pair = _pair(moving, 1, places[1], fixed, j)
-            gap, d = _apart(pair, d, math.inf, True)
-            return min(_overlapping(pair, min(gap, 0.0), d)[0], -GRAZE), math.inf
+    gap, swept, i, j, count = -math.inf, -math.inf, 1, 1, 0
+    while True:
+        own, other, least = _width(moving, i), _width(fixed, j), min(best, found)
         if max(own, other) < 0:
+            if gap <= PRECISION:
+                return 0.0, math.inf, j
             found, bound = min(found, gap), min(bound, swept)
-        elif swept >= min(best, found) or (
-            gap >= max(min(best, found), PRECISION) and (gap - swept) ** 2 > SMALL * max(own, other)
+        elif swept >= least or (
+            gap >= max(least, PRECISION) and (gap - swept) ** 2 > SMALL * max(own, other)
         ):
             # A box that is far enough off here, and small beside its motion, is left to a shorter stretch.
             bound = min(bound, swept)
         else:
             for side in range(2):
                 a, b = (2 * i + side, j) if own > other else (i, 2 * j + side)
-                leaves = 2 * a >= len(moving[2]) and 2 * b >= len(fixed[2])
-                gap, toward = _apart(_pair(moving, a, places[1], fixed, b), d, min(best, found), leaves)
-                waiting.append((gap, _swept(moving, a, fixed, b, places, gap, toward) - sag, a, b, toward))
-            if waiting[-1][0] > waiting[-2][0]:  # The nearer goes first.
-                waiting[-1], waiting[-2] = waiting[-2], waiting[-1]
-    return found, bound
+                leaves = a >= moving[4] and b >= fixed[4]
+                gap, toward = _apart((moving, a, places[1], fixed, b), d, least, leaves)
+                waiting[count, 0], waiting[count, 1] = (
+                    gap,
+                    _swept(moving, a, fixed, b, places, gap, toward) - sag,
+                )
+                waiting[count, 2], waiting[count, 3] = a, b
+                waiting[count, 4], waiting[count, 5], waiting[count, 6] = toward
+                count += 1
+            for k in range(
+                7 if waiting[count - 1, 0] > waiting[count - 2, 0] else 0
+            ):  # The nearer goes first.
+                waiting[count - 1, k], waiting[count - 2, k] = waiting[count - 2, k], waiting[count - 1, k]
+        if not count:
+            return found, bound, 0
+        count -= 1
+        gap, swept, i, j = (
+            waiting[count, 0],
+            waiting[count, 1],
+            int(waiting[count, 2]),
+            int(waiting[count, 3]),
+        )
+        d = waiting[count, 4], waiting[count, 5], waiting[count, 6]
 
 
 @compiled
@@ -273,22 +300,28 @@ def probe(
     sag: float,
     best: float,
     d: Vector,
+    waiting: Array,
 ) -> tuple[float, float, Vector]:
     """Return the distance in the middle one of three places, a bound under it all along them, and its direction.
 
     Args:
-        moving: A's vertices, disc and tree; `fixed` has B's.
         normal: If not zero, B is all that lies behind the plane with this normal through its vertex.
         sag: No point of A leaves the straight lines from one place to the next by more than this.
         best: Only distances under this matter. Others may come out too small, down to it, or infinite.
+        waiting: Room (`DEEPEST`, 7) for the nodes that are still to be looked at.
     """
-    plane = _dot(normal, normal) > 0
-    convex = plane or len(moving[2]) + len(fixed[2]) == 4
-    pair = _pair(moving, 1, places[1], fixed, 1)
-    gap, d = (_dot(_lowest(pair, normal), normal), normal) if plane else _apart(pair, d, best, convex)
+    plane, root = dot(normal, normal) > 0, 1
+    convex = plane or moving[4] + fixed[4] == 2
+    pair = moving, root, places[1], fixed, root
+    gap, d = (dot(_lowest(pair, normal), normal), normal) if plane else _apart(pair, d, best, convex)
     if gap <= 0 and convex and not plane:
         gap, d = _overlapping(pair, gap, d)
     if convex or gap >= max(best, PRECISION):
-        return gap, _swept(moving, 1, fixed, 1, places, gap, d) - sag, d
-    found, bound = _in_parts(moving, fixed, places, sag, best, d)
+        return gap, _swept(moving, root, fixed, root, places, gap, d) - sag, d
+    found, bound, cut = _in_parts(moving, fixed, places, sag, best, d, waiting)
+    if cut:
+        # A triangle has no depth, so that of the moving solid's hull counts.
+        pair = moving, root, places[1], fixed, cut
+        gap, d = _apart(pair, d, math.inf, True)
+        found = min(_overlapping(pair, min(gap, 0.0), d)[0], -GRAZE)
     return found, bound, d

@@ -12,12 +12,12 @@ import numpy as np
 
 from ...._common.jit import cached_njit
 from ...._common.values import Array, Vector
-from .distance import Body, Place, compiled, probe
+from .distance import DEEPEST, Body, Place, added, compiled, dot, probe
 from .paths import Chain, Indices, place_bodies
 
-# All vertices (V, 3) and all trees' nodes (T, 8, 3). For each solid, its body and where its share of those two
-# starts and ends (5,); and its disc, its normal, the centre of its core, that core's reach from there, and its radius.
-Solids = tuple[Array, Array, Indices, Array]
+# The points (M, 3) of all hulls and trees. For each solid, its body and the four numbers of a `Body`; and its disc,
+# its normal, the centre of its core, that core's reach from there, and its radius.
+Solids = tuple[Array, Indices, Array]
 
 # A stretch that may hide a distance this far [m] under the least one found is halved.
 TOLERANCE = 1e-6
@@ -27,8 +27,9 @@ MOST_PROBES = 20_000
 
 @compiled
 def _body(solids: Solids, k: int) -> Body:
-    vertices, nodes, index, figures = solids
-    return vertices[index[k, 1] : index[k, 2]], figures[k, :3], nodes[index[k, 3] : index[k, 4]]
+    points, index, figures = solids
+    disc = figures[k, 0], figures[k, 1], figures[k, 2]
+    return points, index[k, 1], index[k, 2], index[k, 3], index[k, 4], disc
 
 
 @compiled
@@ -70,24 +71,31 @@ def _fill_ways(chain: Chain, poses: Array, body: int, reach: float, ways: Array,
 
 
 @compiled
-def _sag(frames: Array, body: int, own: Array, ways: Array, bows: Array, first: int, last: int) -> float:
-    """Return how far a solid's points can be from their chords between two poses. `own` are its figures."""
-    most = 0.0
+def _sag(frames: Array, body: int, own: Array, ways: Array, first: int, last: int, normal: Vector) -> float:
+    """Return how far a solid's points are from their chords, in the poses between two. `own` are its figures.
+
+    With a `normal`, only the distance along that counts, so a link that turns above a floor has none.
+    """
+    most, plane = 0.0, dot(normal, normal) > 0
     for k in range(first + 1, last):
         share = (ways[k] - ways[first]) / (ways[last] - ways[first] + 1e-300)
-        turned = moved = 0.0
-        for i in range(3):
-            centre = 0.0
-            for axis in range(4):
-                j = 3 * axis + i
-                off = (
-                    frames[k, body, j] - frames[first, body, j] * (1 - share) - frames[last, body, j] * share
-                )
-                centre += off * own[6 + axis] if axis < 3 else off
-                turned += off * off if axis < 3 else 0.0
-            moved += centre * centre
-        most = max(most, math.sqrt(moved) + math.sqrt(turned) * own[9])
-    return most + float(bows[first + 1 : last + 1].max()) if last > first else 0.0
+        centre, turned = (0.0, 0.0, 0.0), 0.0
+        for axis in range(4):
+            j = 3 * axis
+            off = (
+                frames[k, body, j] - frames[first, body, j] * (1 - share) - frames[last, body, j] * share,
+                frames[k, body, j + 1]
+                - frames[first, body, j + 1] * (1 - share)
+                - frames[last, body, j + 1] * share,
+                frames[k, body, j + 2]
+                - frames[first, body, j + 2] * (1 - share)
+                - frames[last, body, j + 2] * share,
+            )
+            off = (dot(off, normal), 0.0, 0.0) if plane else off
+            centre = added(centre, own[6 + axis] if axis < 3 else 1.0, off)
+            turned += dot(off, off) if axis < 3 else 0.0
+        most = max(most, math.sqrt(dot(centre, centre)) + math.sqrt(turned) * own[9])
+    return most
 
 
 @cached_njit(nogil=True)
@@ -106,16 +114,23 @@ def lower_clearances(
         place_bodies(chain, poses[k], frames[k])
     ways, bows, filled, end = np.empty(count), np.empty(count), -1, count - 1.0
     directions, whole = np.zeros((len(pairs), 3)), -1.0
-    directions[:, 0] = 1.0
+    directions[:, 0], nodes = 1.0, np.empty((DEEPEST, 7))
     # The two ends come first, for all pairs, since a stop is most often nearest at one of them.
     for first, last in ((end, end), (0.0, 0.0), (0.0, end)):
         for p in range(len(pairs)):
             solid, other, target = pairs[p, 0], pairs[p, 1], pairs[p, 2]
-            body, own, theirs = moving[2][solid, 0], moving[3][solid], fixed[3][other]
+            body, own, theirs = moving[1][solid, 0], moving[2][solid], fixed[2][other]
             normal: Vector = theirs[3], theirs[4], theirs[5]
             d: Vector = directions[p, 0], directions[p, 1], directions[p, 2]
             if first < last and filled != solid:
-                _fill_ways(chain, poses, body, math.sqrt((own[6:9] ** 2).sum()) + own[9], ways, bows)
+                _fill_ways(
+                    chain,
+                    poses,
+                    body,
+                    math.sqrt(own[6] ** 2 + own[7] ** 2 + own[8] ** 2) + own[9],
+                    ways,
+                    bows,
+                )
                 filled, whole = solid, -1.0
             radii, probes, waiting = own[10] + theirs[10], 0, [(first, last)]
             while len(waiting):
@@ -128,8 +143,10 @@ def lower_clearances(
                     # That of the whole motion serves each of a solid's pairs.
                     sag = whole if b - a == end else -1.0
                     if sag < 0:
-                        sag = _sag(frames, body, own, ways, bows, int(a), int(middle))
-                        sag = max(sag, _sag(frames, body, own, ways, bows, int(middle), int(b)))
+                        along = (0.0, 0.0, 0.0) if b - a == end else normal
+                        sag = _sag(frames, body, own, ways, int(a), int(middle), along)
+                        sag = max(sag, _sag(frames, body, own, ways, int(middle), int(b), along))
+                        sag += bows[int(a) + 1 : int(b) + 1].max()
                     whole = sag if b - a == end else whole
                 elif b > a:
                     sag = bows[int(a) + 1] * ((b - a) / 2) ** 2
@@ -139,7 +156,9 @@ def lower_clearances(
                     _place_at(chain, poses, frames, spare, body, b),
                 )
                 solids = _body(moving, solid), _body(fixed, other)
-                gap, bound, d = probe(solids[0], solids[1], normal, places, sag, best[target] + radii, d)
+                gap, bound, d = probe(
+                    solids[0], solids[1], normal, places, sag, best[target] + radii, d, nodes
+                )
                 probes += 1
                 gap = min(gap, bound) if 0 < b - a <= (1.0 if probes > MOST_PROBES else 1e-6) else gap
                 if gap - radii < best[target]:
