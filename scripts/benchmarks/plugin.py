@@ -1,7 +1,9 @@
-"""The controller's cost: a UR10 holds its three large joints while its wrist swings, and an A1 stands, at 240 Hz."""
+"""The controller's cost at 240 Hz: a UR10 holds three joints while its wrist swings, or is reset, and an A1 stands."""
 
+import itertools
 import time
 import tracemalloc
+import weakref
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -14,12 +16,16 @@ from oracle.robots import UR10
 
 import vtm_bullet as vtm
 
+from . import ur10
 from .measuring import in_turns, report
 
 START = {"q": (0.3, -1.0, 1.2, 0.4, 0.5, 0.0), "v": (0.0, 0.0, 0.0, 1.0, 0.0, 0.0)}
 LOCKED = ("shoulder_pan_joint", "shoulder_lift_joint", "elbow_joint")
 # Without limits on the wrist, no event is part of a step's cost or of the record's growth.
 FREE = dict.fromkeys(("wrist_1_joint", "wrist_2_joint", "wrist_3_joint"), (-float("inf"), float("inf")))
+DATA = Path(pybullet_data.getDataPath())
+# Each other body makes the bare step dearer, so the floor alone is the hardest of these to meet the target in.
+SCENES = {"alone": (), "floor": ("floor",), "floor, 3 boxes": ("floor", "boxes")}
 
 
 def run(options):
@@ -30,7 +36,14 @@ def run(options):
     report("Bare PyBullet step, three joints held by motors", np.median(motors), "µs")
     report("controller.step() with three locks", np.median(ours), "µs")
     report("The same with record_every=0", np.median(lean), "µs")
-    report("controller.step() against the bare step", np.median(ours / motors), "times", at_most=3)
+    for (name, scene), torques in itertools.product(SCENES.items(), (False, True)):
+        with _bare(scene, torques) as bare, _controlled(1, scene, torques) as controlled:
+            calls = [partial(_repeat, step, steps) for step in (bare, controlled)]
+            motors, ours = in_turns(calls, max(rounds // 3, 1), time.process_time)
+        forces = "changing torques" if torques else "steady forces"
+        report(f"Against the bare step: {name}, {forces}", np.median(ours / motors), "times", at_most=3)
+    resets = in_turns([reset_and_step(steps // 10)], max(rounds // 3, 1), time.process_time) / (steps // 10)
+    report("reset() and one step, with six brakes, rotors and a load", np.median(resets) * 1e6, "µs")
     with _standing(None) as bare, _standing(0.0) as plain, _standing(0.02) as geared:
         calls = [partial(_repeat, step, steps // 2) for step in (bare, plain, geared)]
         motors, ours, rotors = in_turns(calls, max(rounds // 3, 1), time.process_time) / (steps // 2) * 1e6
@@ -44,51 +57,93 @@ def run(options):
             report(f"Memory for each of the {half} {span:,} steps, record_every={every}", size, "bytes")
 
 
+def reset_and_step(count):
+    """Return a function that resets the arm of `ur10.py` to `count` poses and speeds, and steps once from each."""
+    scenario, starts = ur10.scenario(), list(zip(*ur10.starts(count), strict=True))
+    client = p.connect(p.DIRECT)
+    p.setGravity(*scenario.gravity, client)
+    controller = vtm.SwitchingController(
+        vtm.load_urdf(UR10, client=client),
+        scenario.switches,
+        client=client,
+        payload=scenario.payload,
+        rotor_inertia=scenario.rotor_inertia,
+    )
+
+    def episodes():
+        for q, v in starts:
+            controller.reset(q=q, v=v)
+            controller.step()
+
+    weakref.finalize(episodes, p.disconnect, client)
+    return episodes
+
+
 def _repeat(step, count):
     for _ in range(count):
         step()
 
 
 @contextmanager
-def _world():
+def _world(scene):
     client = p.connect(p.DIRECT)
     try:
         p.setGravity(0, 0, -9.81, client)
-        yield vtm.load_urdf(UR10, **START, client=client), client
+        if "floor" in scene:  # The arm stands on a pedestal, clear of it.
+            p.loadURDF(str(DATA / "plane.urdf"), (0, 0, -0.5), physicsClientId=client)
+        for k in range(3 * ("boxes" in scene)):
+            p.loadURDF(str(DATA / "cube_small.urdf"), (2, k, -0.475), physicsClientId=client)
+        body = vtm.load_urdf(UR10, **START, client=client)
+        joints = {p.getJointInfo(body, k, client)[1].decode(): k for k in range(p.getNumJoints(body, client))}
+        yield body, joints, client
     finally:
         p.disconnect(client)
 
 
-@contextmanager
-def _bare():
-    with _world() as (body, client):
-        for joint in range(p.getNumJoints(body, client)):
-            if p.getJointInfo(body, joint, client)[1].decode() in LOCKED:
-                p.setJointMotorControl2(body, joint, p.VELOCITY_CONTROL, force=1e6, physicsClientId=client)
-        yield partial(p.stepSimulation, client)
+def _with_torques(step, body, joints, client):
+    """Return a step before which the user gives the wrist new torques [N·m], too small to spin it up."""
+    wrist = [joints[name] for name in FREE]
+    torques = itertools.cycle((np.cos(np.arange(24) * np.pi / 12)[:, None] * (0.2, 0.05, 0.005)).tolist())
+
+    def driven():
+        p.setJointMotorControlArray(
+            body, wrist, p.TORQUE_CONTROL, forces=next(torques), physicsClientId=client
+        )
+        step()
+
+    return driven
 
 
 @contextmanager
-def _controlled(record_every):
+def _bare(scene=(), torques=False):
+    with _world(scene) as (body, joints, client):
+        for name in LOCKED:
+            p.setJointMotorControl2(body, joints[name], p.VELOCITY_CONTROL, force=1e6, physicsClientId=client)
+        step = partial(p.stepSimulation, client)
+        yield _with_torques(step, body, joints, client) if torques else step
+
+
+@contextmanager
+def _controlled(record_every, scene=(), torques=False):
     locks = {joint: vtm.Brake(joint, engaged=True) for joint in LOCKED}
     with (
-        _world() as (body, client),
+        _world(scene) as (body, joints, client),
         vtm.SwitchingController(
             body, locks, client=client, limits=FREE, record_every=record_every
         ) as controller,
     ):
         controller.step()
-        yield controller.step
+        yield _with_torques(controller.step, body, joints, client) if torques else controller.step
 
 
 @contextmanager
 def _standing(rotor):
     """An A1 on a floor: on PyBullet's motors if `rotor` is None, or else on locks."""
-    client, data = p.connect(p.DIRECT), Path(pybullet_data.getDataPath())
+    client = p.connect(p.DIRECT)
     try:
         p.setGravity(0, 0, -9.81, client)
-        p.loadURDF(str(data / "plane.urdf"), physicsClientId=client)
-        model = replace(vtm.Model.from_urdf(data / "a1" / "a1.urdf"), warnings=())
+        p.loadURDF(str(DATA / "plane.urdf"), physicsClientId=client)
+        model = replace(vtm.Model.from_urdf(DATA / "a1" / "a1.urdf"), warnings=())
         body = vtm.load_urdf(
             model, fixed_base=False, position=(0, 0, 0.27), q=[0, 0.9, -1.8] * 4, client=client
         )
