@@ -44,6 +44,7 @@ class Reading:
         ours: Whether `load_urdf` loaded the body.
         concerns: For another body: what will spoil the result, and how to mend it.
         idle_limits: The continuous joints whose limits in `in_bullet` PyBullet reports but does not enforce.
+        untraced: Whether the body's file was looked for in vain.
     """
 
     body: int
@@ -57,6 +58,7 @@ class Reading:
     ours: bool
     concerns: tuple[str, ...]
     idle_limits: frozenset[str] = frozenset()
+    untraced: bool = False
 
 
 def read_body(body: int, client: int) -> Reading:
@@ -102,6 +104,7 @@ def read_body(body: int, client: int) -> Reading:
         ours=own is not None,
         concerns=source.concerns,
         idle_limits=source.idle_limits,
+        untraced=source.untraced,
     )
 
 

@@ -35,11 +35,13 @@ class Source(NamedTuple):
         described: A URDF's robot, if it has the body's tree and geometry, with its links in the body's order.
         concerns: What the body lacks of the file, or why that is unknown, as sentences.
         idle_limits: The joints whose limits PyBullet reports but does not enforce.
+        untraced: Whether the file was looked for in vain.
     """
 
     described: Robot | None = None
     concerns: tuple[str, ...] = ()
     idle_limits: frozenset[str] = frozenset()
+    untraced: bool = False
 
 
 class _File(NamedTuple):
@@ -66,7 +68,9 @@ def find_source(body: int, client: int, in_bullet: Robot, floating: bool) -> Sou
     if not (file and mark and mark.holds()):
         file, doubts = _trace(body, client, in_bullet, floating)
         if file is None:
-            return Source(concerns=(doubts, *_inertia_concerns(in_bullet, floating, None, Losses())))
+            return Source(
+                concerns=(doubts, *_inertia_concerns(in_bullet, floating, None, Losses())), untraced=True
+            )
         mark = Mark(body, client, "vtm-bullet.source")
         mark.put()
         _traced[client, body] = mark, file

@@ -16,17 +16,17 @@ from ..._mechanism.actuators import Servo
 from ..._mechanism.mechanism import Mechanism, Rule
 from ..._mechanism.recorder import Recorder
 from ..._model.commands import Command, When, checked_command
-from ..._model.start import JointValues, joint_values, require_within_limits
+from ..._model.start import JointValues
 from ..._model.switches import Switch, checked_switches
 from ..._rig.fault import RigFault
 from ..._scenario.result import Result
 from ..bodies import Mark
 from ..loading.concerns import loading_warnings
 from ..quiet import p
-from .changes import gravity_of
 from .coupling import Coupling, Timing
 from .members import Member, forest_of, state_of, within_limits
 from .names import Names
+from .starting import Rerun, mechanism_for, put_joints
 
 if TYPE_CHECKING:
     from ..._rig.rig import Rig
@@ -47,6 +47,10 @@ class Stepped(Protocol):
 class Attachment:
     """One controller's hold on its bodies, its rig and its record, among the `peers` in the same world."""
 
+    mechanism: Mechanism
+    recorder: Recorder
+    _coupling: Coupling
+
     def __init__(
         self,
         owner: Stepped,
@@ -61,6 +65,7 @@ class Attachment:
         self.peers = _ATTACHED[self.client]
         self._switches, self._rule, self._timing, self._record_every = switches, rule, timing, record_every
         self.mirror: Mirror | None = None
+        self._rerun: Rerun | None = None
         self._busy = threading.RLock()  # A window's stop button may close this from another thread.
         self._open = self._mirroring = self.stepping = self.first = False
         self.drop_absent_peers()
@@ -135,19 +140,29 @@ class Attachment:
         self.require_attached()
         if self.mirror:
             raise InputError("A controller with a rig cannot be reset. Close it, and attach a new one.")
-        robot, states = self.mechanism.robot, [member.state for member in self.members]
         if q is not None or v is not None:
-            position = np.array([x for state in states for x in state.read()[0]])
-            if q is not None:
-                position = joint_values(robot, self.names.by_joint(q, "q"), "q")
-                require_within_limits(robot, position)
-            speeds = joint_values(robot, self.names.by_joint(v, "v"), "v")
-            for state, span in zip(states, self.mechanism.spans, strict=True):
-                state.set_joints(position[span.joints], speeds[span.joints])
-        state_of(self.members, robot)  # A state that is refused leaves the controller open.
-        self.detach()
-        self.members = [member.afresh() for member in self.members]
-        self._attach(None)
+            put_joints(self.members, self.mechanism, self.names, q, v)
+        state = state_of(
+            self.members, self.mechanism.robot
+        )  # One that is refused leaves the controller open.
+        try:
+            reused = self._rerun and not self.stepping and self._rerun.start(*state)
+        except BaseException:
+            self.detach()  # It is neither at the old run's end nor at the new one's start.
+            raise
+        if reused:
+            self.peers.remove(self)
+            self.recorder = Recorder(self.mechanism, self._record_every)
+            self._begin()
+        else:
+            self.detach()
+            self.members = [member.afresh() for member in self.members]
+            self._attach(None)
+
+    def catch_up(self) -> None:
+        """Take up the damping and the limits that a reset has left to the first step."""
+        if self._open and not self._step_size and all(member.mark.holds() for member in self.members):
+            self._coupling.changes.follow()
 
     def restructure(self, members: list[Member], switches: Mapping[str, Switch]) -> None:
         """Go on with other bodies or switches. What is refused changes nothing."""
@@ -176,6 +191,7 @@ class Attachment:
     def _rebuild(self, members: list[Member], switches: Mapping[str, Switch]) -> None:
         record, told, forest = self.recorder.saved(), self._coupling.saved(), forest_of(members)
         self._coupling.close()
+        self._rerun = None
         self.mechanism.rebuild(forest, switches, *state_of(members, forest))
         for member in self.members:
             if member not in members:
@@ -251,7 +267,7 @@ class Attachment:
 
     def _prepare(self, rig: Rig | PathLike | None) -> tuple[Mechanism, Recorder, Mirror | None]:
         """Do all that can be refused, without touching the bodies."""
-        mechanism = _mechanism_for(self.members, self._switches, self._rule)
+        mechanism = mechanism_for(self.members, self._switches, self._rule)
         record = Recorder(mechanism, self._record_every)
         if rig is None:
             return mechanism, record, None
@@ -262,6 +278,10 @@ class Attachment:
     def _attach(self, rig: Rig | PathLike | None) -> None:
         self.mechanism, self.recorder, self.mirror = self._prepare(rig)
         self._couple(self.members)
+        self._rerun = Rerun(self.members, self.mechanism, self._coupling)
+        self._begin()
+
+    def _begin(self) -> None:
         self._since, self._steps, self._step_size, self._open = 0.0, 0, 0.0, True
         self.peers.append(self)
         if any(acts.meets for acts in self.mechanism.restraints.values()):
@@ -369,25 +389,3 @@ class Attachment:
             error.result = self.result()
         if isinstance(error, p.error):
             self.require_attached()
-
-
-def _mechanism_for(members: Sequence[Member], switches: Mapping[str, Switch], rule: Rule) -> Mechanism:
-    """Return the mechanism at time 0, or refuse a body or what the user has added to it."""
-    forest = forest_of(members)
-    position, velocity = state_of(members, forest)
-    for member in members:
-        member.require_mass()
-    parameters = p.getPhysicsEngineParameters(members[0].client)
-    mechanism = Mechanism(
-        forest,
-        checked_switches(switches, forest),
-        floating=members[0].reading.floating,
-        position=position,
-        velocity=velocity,
-        gravity=gravity_of(parameters),
-        step=parameters["fixedTimeStep"],
-        drives={},
-        rule=rule,
-    )
-    mechanism.advance(0.0)
-    return mechanism

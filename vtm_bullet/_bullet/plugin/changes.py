@@ -59,6 +59,12 @@ class Changes:
         back = (x.takeover.is_back(p.getJointInfo(x.body, index, self._client)) for x, index in joints)
         return any(back) or self.inertias_differ()
 
+    def follow(self) -> bool:
+        """Review the bodies, adopt them if they have changed, and return whether they had."""
+        if changed := self.review():
+            self.adopt_robot()
+        return changed
+
     def adopt_robot(self, *, step: float | None = None) -> None:
         """Read the bodies again. If PyBullet has just taken a `step`, recover its force again too."""
         self._known_forces.withdraw()
@@ -95,6 +101,15 @@ class Changes:
         s.gravity[:] = self._bullet_work.gravity[:] = gravity_of(parameters)
         s.evaluated = False
 
+    def is_as_built(self, parameters: dict[str, Any], raws: Sequence[Raw]) -> bool:
+        """Before a run's first step, return whether `adopt_state` would only settle again what is settled."""
+        mechanism, s = self._mechanism, self._mechanism.s
+        return (
+            not mechanism.holds.active
+            and (parameters["fixedTimeStep"], *gravity_of(parameters)) == (s.step, *s.gravity.tolist())
+            and state_of(self._members, mechanism.robot, raws) == (s.position.tolist(), s.velocity.tolist())
+        )
+
     def adopt_state(self, raws: Sequence[Raw]) -> None:
         """Take a state that was set from outside."""
         mechanism, s = self._mechanism, self._mechanism.s
@@ -125,5 +140,8 @@ class Changes:
 
 def gravity_of(parameters: dict[str, Any]) -> Vector:
     """Return the gravity among what `getPhysicsEngineParameters` gives."""
-    x, y, z = (parameters[f"gravityAcceleration{axis}"] for axis in "XYZ")
-    return x, y, z
+    return (
+        parameters["gravityAccelerationX"],
+        parameters["gravityAccelerationY"],
+        parameters["gravityAccelerationZ"],
+    )

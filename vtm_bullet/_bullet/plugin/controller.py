@@ -119,6 +119,7 @@ class SwitchingController:
     @property
     def model(self) -> Model:
         """The main body as it is simulated, with its payload, its rotors and its true `limits`."""
+        self._attachment.catch_up()
         return model_of(self._attachment.members[0].robot)
 
     @property

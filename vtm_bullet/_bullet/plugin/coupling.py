@@ -10,8 +10,6 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from ..._common.errors import SimulationError, warn
 from ..._common.values import Array
 from ..._mechanism.mechanism import Mechanism
@@ -81,27 +79,37 @@ class Coupling:
         self._only = members[0].state if len(members) == 1 else None  # Loops would add a tenth to its step.
         self._known_forces = KnownForces(members, mechanism)
         self.changes = Changes(members, mechanism, bullet, self._known_forces, verify)
-        self._world = mechanism.contacts.world = Touching(
-            members, mechanism, self.changes.ties, taken, self._write
-        )
+        self._world = Touching(members, mechanism, self.changes.ties, taken, self._write)
         mechanism.conditions.pressed = self._world.pressed
-        self._pumping = Pumping(mechanism) if timing == "held" else None
-        self._parameters: dict[str, Any] = {}
-        self._written: list[Raw] = []
-        self._touching = self._told = False
-        self._behind: tuple[object, Sequence[Array]] = None, ()
-        self._fresh = True  # A force sensor shows itself only after a step.
+        self._timing = timing
         # Where a fixed base stands matters only to a switch on a link, and how it is turned shows as a force.
         on_links = any(each.joint is None for each in mechanism.restraints.values())
         self._reads_base = mechanism.floating or on_links or len(members) > 1
         self._foreign = [member.reading.in_bullet.name for member in members if not member.reading.ours]
+        self._untold = _is_untold(members, mechanism)
+        self.begin()
+
+    def begin(self) -> None:
+        """Start a run, at first or after `close`. All that a run changes is set here."""
+        mechanism, s, bullet = self._mechanism, self._s, self._bullet_work
+        mechanism.contacts.world = self._world
+        self._world.forget()
+        for motors in self.motors:
+            motors.begin()
+        self._pumping = Pumping(mechanism) if self._timing == "held" else None
+        self._parameters: dict[str, Any] = {}
+        self._written: list[Raw] = []
+        self._touching = self._told = False
+        self._known.fill(0.0)
+        self._behind: tuple[object, Sequence[Array]] = None, ()
+        self._fresh = True  # A force sensor shows itself only after a step.
         self._version, self._informed, self._unreviewed, self._calm = -1, 0, 0, CALM_STEPS
         self.step_size, self._substeps = math.nan, 1
         s.refresh()
         s.place_other(bullet)
         heavier = s.M.diagonal()[s.joints] > HEAVIER * bullet.M.diagonal()[s.joints]
-        self._heavier = set((np.flatnonzero(heavier) + BASE_V).tolist())
-        self.exact = _is_untold(members, mechanism)
+        self._heavier = set((heavier.nonzero()[0] + BASE_V).tolist())
+        self.exact = self._untold
 
     def sync(self) -> bool:
         """Take up what was changed from outside since the last step, and return whether anything was."""
@@ -109,12 +117,12 @@ class Coupling:
         if parameters == self._parameters and self._written and self._read(self._reads_base) == self._written:
             return False
         raws = self._read(True)
+        as_built = not self._written and self.changes.is_as_built(parameters, raws)
         self.changes.adopt_parameters(parameters)
         self._parameters, self.step_size = parameters, parameters["fixedTimeStep"]
         self._substeps = self._world.substeps = max(parameters["numSubSteps"], 1)
-        if self.changes.review():
-            self.changes.adopt_robot()
-        if raws != self._written:
+        adopted = self.changes.follow()
+        if raws != self._written and (adopted or not as_built):
             self.changes.adopt_state(raws)
         self._mechanism.advance(self._s.time)
         self.publish()
@@ -194,7 +202,7 @@ class Coupling:
         """Go on as from `saved`, once the mechanism and the world have been put back."""
         self._known_forces.withdraw()
         exact, self._informed, touching, recent, self._world.latest = saved
-        self.exact = exact or _is_untold(self._members, self._mechanism)
+        self.exact = exact or self._untold
         self._world.recent.clear()
         self._world.recent.extend(recent)
         self._set_touching(touching)
@@ -213,6 +221,11 @@ class Coupling:
         for member, motors in zip(self._members, self.motors, strict=True):
             if member.body in present:
                 motors.release()
+
+    def rewind(self) -> None:
+        """Close, and leave the mechanism as it was before it was coupled."""
+        self.close()
+        self._set_touching(False)
 
     def _read(self, fixed_bases: bool) -> list[Raw]:
         if self._only:

@@ -22,6 +22,7 @@ from .takeover import Takeover
 OVERRUN = 0.01
 # A pose that is off by more than this [rad, or m] was moved from outside.
 MOVED = 1e-7
+_MARK = "vtm_bullet.controller"
 
 
 class Member:
@@ -29,7 +30,7 @@ class Member:
 
     def __init__(self, name: str, reading: Reading, equipment: Equipment) -> None:
         self.name, self.body, self.client, self.equipment = name, reading.body, reading.client, equipment
-        self.mark = Mark(self.body, self.client, "vtm_bullet.controller")
+        self.mark = Mark(self.body, self.client, _MARK)
         self.takeover, self.state = Takeover(self.body, self.client), BodyState(reading)
         self.adopt(reading)
 
@@ -39,6 +40,12 @@ class Member:
     def afresh(self) -> Member:
         """Return the same body, read again after it was given back."""
         return Member(self.name, read_body(self.body, self.client), self.equipment)
+
+    def renew(self) -> None:
+        """Begin another run with a body that is unchanged. The new mark voids the states that were saved."""
+        self.mark = Mark(self.body, self.client, _MARK)
+        self.mark.put()
+        self.takeover.wake()
 
     def require_mass(self) -> None:
         """Refuse a body whose forces cannot be recovered."""

@@ -23,12 +23,16 @@ class Motors:
         self._body, self._client, self._all = member.body, member.client, member.reading.joint_indices
         self._mechanism, self._span, self._state = mechanism, span.joints, member.state
         self.first_column = BASE_V + span.joints.start
+        self.begin()
+
+    def begin(self) -> None:
+        """Start a run, with none of them ours."""
         self.joints: list[int] = []
         self.pushing: list[int] = []  # A motor without force goes on reporting its last torque.
         self._indices: list[int] = []
         self._forces: list[float] = []
         self._real: list[tuple[int, int]] = []
-        self._torques = member.state.motor_torques
+        self._torques = self._state.motor_torques
 
     def follow(self) -> None:
         """Switch off the motors of the joints whose brakes have begun to act, or have let go."""

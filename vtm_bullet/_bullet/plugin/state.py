@@ -45,8 +45,10 @@ class BodyState:
 
     def set_joints(self, q: Array, v: Array) -> None:
         """Put the joints somewhere else, as a user would."""
-        for index, position, speed in zip(self.indices, q, v, strict=True):
-            p.resetJointState(self.body, index, position, speed, physicsClientId=self.client)
+        if self.indices:
+            p.resetJointStatesMultiDof(
+                self.body, self.indices, q[:, None].tolist(), v[:, None].tolist(), self.client
+            )
 
     def convert(self, raw: Raw) -> tuple[list[float], list[float]]:
         """Return q and v as in `_physics/dynamics.py`."""

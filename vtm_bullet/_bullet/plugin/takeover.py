@@ -51,7 +51,7 @@ class Takeover:
         return replace(reading.in_bullet.with_joints(joints), defects=defects)
 
     def take(self, reading: Reading) -> None:
-        self._wake()
+        self.wake()
         self._idle.clear()
         self._taken = dict(zip(reading.joint_indices, self.robot(reading).movable, strict=True))
         for (index, joint), reported in zip(self._taken.items(), reading.in_bullet.movable, strict=True):
@@ -65,27 +65,33 @@ class Takeover:
         Whether a body may sleep cannot be read, and so could not be given back if it were switched off.
         """
         if self._since_woken + step > WAKE_INTERVAL:
-            self._wake()
+            self.wake()
         self._since_woken += step
 
     def is_back(self, info: Sequence[Any]) -> bool:
         """Return whether a joint, as `getJointInfo` gives it, has been given damping or limits since."""
-        index, damping, lower, upper = info[0], info[6], info[8], info[9]
-        limits = lower if lower > -NO_LIMIT else -math.inf, upper if upper < NO_LIMIT else math.inf
-        limited = lower <= upper and limits != (-math.inf, math.inf)
-        return damping != 0 or (limited and limits != self._idle.get(index))
+        return info[6] != 0 or self._has_new_limits(info)
 
     def give_back(self) -> None:
+        """What the user has set meanwhile stands, even if no review has seen it yet."""
+        refresh_joint_info(self._client)
         for index, joint in self._taken.items():
-            self._set(index, joint, damping=joint.damping, lower=joint.lower, upper=joint.upper)
+            info = p.getJointInfo(self._body, index, self._client)
+            lower, upper = info[8:10] if self._has_new_limits(info) else (joint.lower, joint.upper)
+            self._set(index, joint, damping=info[6] or joint.damping, lower=lower, upper=upper)
         self._taken.clear()
         refresh_joint_info(self._client)
+
+    def _has_new_limits(self, info: Sequence[Any]) -> bool:
+        index, lower, upper = info[0], info[8], info[9]
+        limits = lower if lower > -NO_LIMIT else -math.inf, upper if upper < NO_LIMIT else math.inf
+        return bool(lower <= upper and limits not in ((-math.inf, math.inf), self._idle.get(index)))
 
     def _was_limited(self, index: int) -> bool:
         """Once limits were taken from a joint, any that it has are the user's, even if they equal the file's."""
         return index in self._taken and self._taken[index].limited
 
-    def _wake(self) -> None:
+    def wake(self) -> None:
         p.changeDynamics(
             self._body, -1, activationState=p.ACTIVATION_STATE_WAKE_UP, physicsClientId=self._client
         )

@@ -56,7 +56,12 @@ class Touching:
         links = [(member.body, index) for member in members for index in member.reading.link_indices]
         self._names = dict(zip(links, mechanism.robot.link_names, strict=True))
         self._ours = {link: mechanism.robot.frame(name).body for link, name in self._names.items()}
-        self._write, self.substeps = write, 1
+        self._write = write
+        self.forget()
+
+    def forget(self) -> None:
+        """Start a run, with no contacts behind it."""
+        self.substeps = 1
         self.recent: deque[Sequence[Contact]] = deque(maxlen=_RECENT)  # Of the last whole steps.
         self.latest: Sequence[Contact] = ()
         self._whole: Sequence[Contact] | None = None
