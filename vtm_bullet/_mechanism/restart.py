@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from .._common.values import Vector
 from .._model.singular import require_inertia
 from .._physics.joint_laws import friction_capacity
@@ -39,7 +41,7 @@ class Restart:
         self.rubs = dict(zip(mechanism.robot.joint_names, rubs, strict=True))
         self._clutches = {(True, name): False for name in mechanism.brakes.axis}
         self._queues = len(mechanism.timeline.saved()[1])
-        self._masses, self._pivots = (each.diagonal()[s.first : s.columns] for each in (s.M, s.L))
+        self._M = s.M[s.first : s.columns, s.first : s.columns]  # Its lower triangle.
 
     def __call__(
         self, position: Sequence[float], velocity: Sequence[float], gravity: Vector, step: float
@@ -72,10 +74,14 @@ class Restart:
         )
 
     def _is_well_conditioned(self) -> bool:
-        """Return True only if `require_inertia` would pass, at a tenth of its cost.
+        """Return True only if `require_inertia` would pass, at a fraction of its cost.
 
         Scaled to a unit diagonal, M has no eigenvalue below its determinant over e, and its factor gives that.
         """
-        masses = self._masses.tolist()
-        shares = [mass * pivot * pivot for mass, pivot in zip(masses, self._pivots.tolist(), strict=True)]
-        return 0 < math.prod(shares) < 1 / _CLEAR and min(masses, default=1) > _CLEAR * max(masses, default=1)
+        try:
+            pivots = np.linalg.cholesky(self._M).diagonal().tolist()
+        except np.linalg.LinAlgError:
+            return False
+        masses = self._M.diagonal().tolist()
+        determinant = math.prod([pivot * pivot / mass for pivot, mass in zip(pivots, masses, strict=True)])
+        return determinant > _CLEAR and min(masses, default=1) > _CLEAR * max(masses, default=1)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from .._bullet.loading.load import load_robot
 from .._bullet.loading.readback import read_body
-from .._bullet.plugin.coupling import Coupling
 from .._bullet.plugin.members import Member
+from .._bullet.plugin.mounted import couple
 from .._bullet.quiet import own_client, p
 from .._mechanism.mechanism import Mechanism
 from .._model.equipment import Equipment, equip
@@ -34,7 +34,7 @@ def own_world(scenario: Scenario, mechanism: Mechanism) -> Iterator[Callable[[fl
             floor = p.createMultiBody(0, plane, basePosition=(0, 0, scenario.ground), physicsClientId=client)
             # PyBullet multiplies the two bodies' coefficients, so the link's own then counts as it stands.
             p.changeDynamics(floor, -1, lateralFriction=1.0, physicsClientId=client)
-        coupling = Coupling(members, mechanism)
+        coupling = couple(members, mechanism)
         coupling.publish()
         mechanism.advance(0.0)
         coupling.publish()

@@ -25,6 +25,7 @@ from ..loading.concerns import loading_warnings
 from ..quiet import p
 from .coupling import Coupling, Timing
 from .members import Member, forest_of, state_of, within_limits
+from .mounted import couple
 from .names import Names
 from .starting import Rerun, mechanism_for, put_joints
 
@@ -67,7 +68,7 @@ class Attachment:
         self.mirror: Mirror | None = None
         self._rerun: Rerun | None = None
         self._busy = threading.RLock()  # A window's stop button may close this from another thread.
-        self._open = self._mirroring = self.stepping = self.first = False
+        self._open = self._reused = self._mirroring = self.stepping = self.first = False
         self.drop_absent_peers()
         if rivals := self._holding({member.body for member in members}):
             self._prepare(rig)  # What is refused must not cost the user the first controller.
@@ -86,6 +87,23 @@ class Attachment:
     @property
     def names(self) -> Names:
         return Names({member.name: member.reading for member in self.members})
+
+    def step_alone(self) -> None:
+        """Do as `before_step`, `stepSimulation` and `after_step`, in fewer calls. There is no peer and no rig."""
+        with self._busy:
+            coupling = self._coupling
+            try:
+                self.sync()
+                coupling.before()
+                self.stepping = True
+                p.stepSimulation(self.client)
+                self.stepping = False
+                self._steps += 1
+                coupling.after(self._since + self._steps * self._step_size)
+                self.recorder.step()
+            except BaseException as error:
+                self.fail(error)
+                raise
 
     def step_all(self) -> None:
         """Step a world that has several controllers."""
@@ -146,11 +164,11 @@ class Attachment:
             self.members, self.mechanism.robot
         )  # One that is refused leaves the controller open.
         try:
-            reused = self._rerun and not self.stepping and self._rerun.start(*state)
+            self._reused = bool(self._rerun and not self.stepping and self._rerun.start(*state))
         except BaseException:
             self.detach()  # It is neither at the old run's end nor at the new one's start.
             raise
-        if reused:
+        if self._reused:
             self.peers.remove(self)
             self.recorder = Recorder(self.mechanism, self._record_every)
             self._begin()
@@ -161,7 +179,8 @@ class Attachment:
 
     def catch_up(self) -> None:
         """Take up the damping and the limits that a reset has left to the first step."""
-        if self._open and not self._step_size and all(member.mark.holds() for member in self.members):
+        unread = self._reused and not self._step_size
+        if unread and self._open and all(member.mark.holds() for member in self.members):
             self._coupling.changes.follow()
 
     def restructure(self, members: list[Member], switches: Mapping[str, Switch]) -> None:
@@ -291,9 +310,7 @@ class Attachment:
         for member in new:
             member.takeover.take(member.reading)
             member.mark.put()
-        self._coupling = Coupling(
-            self.members, self.mechanism, self._timing, self.require_attached, self.taken
-        )
+        self._coupling = couple(self.members, self.mechanism, self._timing, self.require_attached, self.taken)
 
     def taken(self) -> list[int]:
         """Return the bodies that any controller in the world has."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ from .known_forces import KnownForces
 from .members import MOVED, Member, forest_of, state_of, within_limits
 from .state import Raw
 
+_MASS_AND_MOMENTS = itemgetter(0, 2)
+
 
 class Changes:
     """Keeps a mechanism, and the tree `bullet` with which forces are recovered, the same as the bodies in PyBullet."""
@@ -35,12 +39,18 @@ class Changes:
     ) -> None:
         self._members, self._client, self._verify = members, members[0].client, verify
         self._mechanism, self._bullet_work, self._known_forces = mechanism, bullet, known_forces
-        self._links = [(member.body, index) for member in members for index in member.reading.link_indices]
-        self._inertias = self._read_inertias()
+        self._links = [(x.body, index, self._client) for x in members for index in x.reading.link_indices]
+        welded = [mechanism.robot.frame(name).body == 0 for name in mechanism.robot.link_names]
+        self._moving = [link for link, still in zip(self._links, welded, strict=True) if not still]
+        self._note_inertias()
         self.tied = False  # whether a constraint of the user's holds a body
 
     def inertias_differ(self) -> bool:
-        return self._read_inertias() != self._inertias
+        return _inertias(self._links) != self._inertias
+
+    def moving_inertias_differ(self) -> bool:
+        """Leave out the main base and the links fixed to it. While it stands still, they cause no force."""
+        return _inertias(self._moving) != self._moving_inertias
 
     def ties(self) -> list[int]:
         """Return the user's constraints on the bodies."""
@@ -88,7 +98,7 @@ class Changes:
         self._mechanism.set_robot(forest_of(self._members))
         for member in self._members:
             member.takeover.take(member.reading)
-        self._inertias = self._read_inertias()
+        self._note_inertias()
 
     def adopt_parameters(self, parameters: dict[str, Any]) -> None:
         """Take the world's time step, sub-steps and gravity."""
@@ -133,9 +143,12 @@ class Changes:
             )
         mechanism.catch_up()
 
-    def _read_inertias(self) -> list[Any]:
-        # Entries 0 and 2 are the mass and the principal moments.
-        return [p.getDynamicsInfo(body, index, self._client)[:3:2] for body, index in self._links]
+    def _note_inertias(self) -> None:
+        self._inertias, self._moving_inertias = _inertias(self._links), _inertias(self._moving)
+
+
+def _inertias(links: Sequence[tuple[int, int, int]]) -> list[Any]:
+    return [*map(_MASS_AND_MOMENTS, starmap(p.getDynamicsInfo, links))]
 
 
 def gravity_of(parameters: dict[str, Any]) -> Vector:

@@ -281,12 +281,14 @@ class SwitchingController:
     def step(self) -> None:
         """Step the world once, for this controller and every other one in it."""
         attachment = self._attachment
-        if attachment.peers == [attachment]:
+        if attachment.peers != [attachment]:
+            attachment.step_all()
+        elif attachment.mirror or type(self) is not SwitchingController:  # A subclass may extend these two.
             self.before_step()
             p.stepSimulation(attachment.client)
             self.after_step()
         else:
-            attachment.step_all()
+            attachment.step_alone()
 
     def before_step(self) -> None:
         """Call this before each `p.stepSimulation` of your own."""

@@ -82,9 +82,7 @@ class Coupling:
         self._world = Touching(members, mechanism, self.changes.ties, taken, self._write)
         mechanism.conditions.pressed = self._world.pressed
         self._timing = timing
-        # Where a fixed base stands matters only to a switch on a link, and how it is turned shows as a force.
-        on_links = any(each.joint is None for each in mechanism.restraints.values())
-        self._reads_base = mechanism.floating or on_links or len(members) > 1
+        self._reads_base = reads_base(members, mechanism)
         self._foreign = [member.reading.in_bullet.name for member in members if not member.reading.ours]
         self._untold = _is_untold(members, mechanism)
         self.begin()
@@ -117,7 +115,7 @@ class Coupling:
         if parameters == self._parameters and self._written and self._read(self._reads_base) == self._written:
             return False
         raws = self._read(True)
-        as_built = not self._written and self.changes.is_as_built(parameters, raws)
+        as_built = not (self._written or self._parameters) and self.changes.is_as_built(parameters, raws)
         self.changes.adopt_parameters(parameters)
         self._parameters, self.step_size = parameters, parameters["fixedTimeStep"]
         self._substeps = self._world.substeps = max(parameters["numSubSteps"], 1)
@@ -125,7 +123,7 @@ class Coupling:
         if raws != self._written and (adopted or not as_built):
             self.changes.adopt_state(raws)
         self._mechanism.advance(self._s.time)
-        self.publish()
+        self.publish(raws)
         return True
 
     def before(self) -> None:
@@ -150,13 +148,25 @@ class Coupling:
 
     def after(self, until: float) -> None:
         """Do PyBullet's step again, ending at the time `until`."""
-        raws, world, mechanism = self._read(False), self._world, self._mechanism
+        raws = self._read(False)
         pushed = self._recover(raws)
+        self._redo(self._look_around(raws, pushed, until), pushed, until)
+
+    def _look_around(self, raws: list[Raw], pushed: bool, until: float) -> list[Raw]:
+        """Find what is behind a changed force: a moved base, a changed body or a contact. Return the true state."""
+        moved = False
         if pushed and not self._reads_base:
-            raws = self._follow_base(raws[0])
-        self._look_for_changes(pushed, until)
-        if (pushed or (self.exact and self._touching)) and self._touching != world.look(closely=self.exact):
+            pose = p.getBasePositionAndOrientation(self._members[0].body, self._client)
+            if moved := pose != raws[0][2]:
+                raws = self._follow_base(raws[0], pose)
+        self._look_for_changes(pushed, until, moved or self._reads_base)
+        look = pushed or (self.exact and self._touching)
+        if look and self._touching != self._world.look(closely=self.exact):
             self._set_touching(not self._touching)
+        return raws
+
+    def _redo(self, raws: Sequence[Raw], pushed: bool, until: float) -> None:
+        mechanism = self._mechanism
         driven = self._users_motor_acts()
         if driven or self._touching or self.changes.tied:
             self._informed = INFORMED_STEPS
@@ -171,9 +181,13 @@ class Coupling:
             if pushed and not driven:
                 self._pumping.watch(until, self.step_size)
         self.publish(raws)
-        world.recent.append(world.latest)
-        conditions = mechanism.conditions
-        if conditions.has_touches and conditions.have_turned(lambda when: not callable(when)):
+        self._world.recent.append(self._world.latest)
+        if mechanism.conditions.has_touches:
+            self._follow_touches(until)
+
+    def _follow_touches(self, until: float) -> None:
+        mechanism = self._mechanism
+        if mechanism.conditions.have_turned(lambda when: not callable(when)):
             mechanism.settle()
             mechanism.advance(until)
             self.publish()
@@ -255,24 +269,24 @@ class Coupling:
             )
         return self._s.recover(self._bullet_work, self.step_size)
 
-    def _follow_base(self, raw: Raw) -> list[Raw]:
-        """Return the one body's state with its fixed base's true pose. If that is new, recover the force again."""
+    def _follow_base(self, raw: Raw, pose: Any) -> list[Raw]:
+        """Return the one body's state with its fixed base's new pose, and recover the force again."""
         state, span = self._parts[0][:2]
-        now = *raw[:2], p.getBasePositionAndOrientation(state.body, self._client), None
-        if now[2] != raw[2]:
-            self._s.position[span.pose] = state.convert(now)[0][span.pose]
-            self._s.evaluated = False
-            self._s.recover(self._bullet_work, self.step_size)
+        now = *raw[:2], pose, None
+        self._s.position[span.pose] = state.convert(now)[0][span.pose]
+        self._s.evaluated = False
+        self._s.recover(self._bullet_work, self.step_size)
         return [now]
 
-    def _look_for_changes(self, pushed: bool, until: float) -> None:
+    def _look_for_changes(self, pushed: bool, until: float, base_moves: bool) -> None:
         """A changed body shows as a changed force, or else matters only once something switches."""
         self._unreviewed += 1
         if self._unreviewed > REVIEW_STEPS or (pushed and self._calm >= CALM_STEPS):
             self._unreviewed, changed = 0, self.changes.review()
+        elif self._mechanism.next_time <= until + self.step_size or (pushed and base_moves):
+            changed = self.changes.inertias_differ()
         else:
-            switching = self._mechanism.next_time <= until + self.step_size
-            changed = (pushed or switching) and self.changes.inertias_differ()
+            changed = pushed and self.changes.moving_inertias_differ()
         self._calm = 0 if pushed else self._calm + 1
         if changed:
             self.changes.adopt_robot(step=self.step_size)
@@ -367,6 +381,15 @@ class Coupling:
         for _ in range(2 if s.loops else 0):
             s.correct_drift()
         s.evaluated = False
+
+
+def reads_base(members: Sequence[Member], mechanism: Mechanism) -> bool:
+    """Return whether the bases' poses are read in every step.
+
+    Where a fixed base stands matters only to a switch on a link, and how it is turned shows as a force.
+    """
+    on_links = any(each.joint is None for each in mechanism.restraints.values())
+    return mechanism.floating or on_links or len(members) > 1
 
 
 def _is_untold(members: Sequence[Member], mechanism: Mechanism) -> bool:

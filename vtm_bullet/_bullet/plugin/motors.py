@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
+from operator import itemgetter
 
 from ..._common.values import Array
 from ..._mechanism.mechanism import Mechanism
@@ -33,6 +35,8 @@ class Motors:
         self._forces: list[float] = []
         self._real: list[tuple[int, int]] = []
         self._torques = self._state.motor_torques
+        self._others_of: object = None  # The `pushing` for which `_others` picks the other joints.
+        self._others: Callable[[Sequence[float]], object] = tuple
 
     def follow(self) -> None:
         """Switch off the motors of the joints whose brakes have begun to act, or have let go."""
@@ -54,7 +58,7 @@ class Motors:
             capacity = self._mechanism.s.capacity
             for place, column in self._real:
                 self._forces[place] = capacity[column] / substeps if capacity[column] > NEGLIGIBLE else 0.0
-            self.pushing = [j for j, force in zip(self.joints, self._forces, strict=True) if force]
+            self.pushing = self.joints if all(self._forces) else [*compress(self.joints, self._forces)]
         elif needed and self.joints:
             self.pushing = self.joints
         else:
@@ -71,6 +75,18 @@ class Motors:
         torques, first = self._state.motor_torques, self.first_column
         for j in self.pushing:
             known[first + j] += substeps * torques[j]
+
+    def have_changed(self) -> bool:
+        """Return whether `users` would find any. If it would not, this counts as asking it."""
+        last, now = self._torques, self._state.motor_torques
+        if now != last:
+            if self._others_of is not self.pushing:
+                others = [j for j in range(len(now)) if j not in self.pushing]
+                self._others_of, self._others = self.pushing, itemgetter(*others) if others else len
+            if self._others(now) != self._others(last):
+                return True
+            self._torques = now
+        return False
 
     def users(self) -> list[int]:
         """Return the columns of the joints on which a motor of the user's has changed its torque since last asked."""

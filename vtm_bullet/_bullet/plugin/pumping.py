@@ -11,8 +11,6 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from ..._common.errors import warn
 from ..._mechanism.mechanism import Mechanism
 from ..._physics.dynamics import BASE_V
@@ -46,21 +44,19 @@ class Pumping:
                     span.pose.start + k,
                     f'body "{span.name or mechanism.robot.name}"',
                 )
-        self._velocity, self._signs = s.velocity.copy(), np.sign(s.velocity).tobytes()
+        self._velocity: list[float] = s.velocity.tolist()
         self._turns: defaultdict[int, list[_Turn]] = defaultdict(list)
         self._time, self._warned = s.time, False
 
     def watch(self, now: float, step: float) -> None:
         """Note the turning points, and warn once if their swings grow as holding makes them."""
-        s, before = self._s, self._velocity
-        signs = np.sign(s.velocity).tobytes()
-        if signs != self._signs and not self._warned:
-            # A force that is renewed less often than each step has a longer hold, and more to gain.
-            span = now - self._time
-            for i in np.flatnonzero(np.sign(before) != np.sign(s.velocity)).tolist():
-                if i in self._named:
-                    self._note(i, span, step)
-        self._velocity, self._signs, self._time = s.velocity.copy(), signs, now
+        before, after = self._velocity, self._s.velocity.tolist()
+        for i in self._named:
+            a, b = before[i], after[i]
+            if a != b and a * b <= 0 and (a > 0, a < 0) != (b > 0, b < 0) and not self._warned:
+                # A force that is renewed less often than each step has a longer hold, and more to gain.
+                self._note(i, now - self._time, step)
+        self._velocity, self._time = after, now
 
     def _note(self, i: int, span: float, step: float) -> None:
         s, (place, name), turns = self._s, self._named[i], self._turns[i]

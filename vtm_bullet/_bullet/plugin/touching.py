@@ -28,6 +28,7 @@ _RIGID, _LEAST_DAMPING, _MOST_FRICTION = 1e18, 0.1, 10.0
 _ROUND = (p.GEOM_SPHERE, p.GEOM_CAPSULE, p.GEOM_CYLINDER)
 # Pushed out of the floor, a foot hovers for a while. It is looked for this many steps later, and this far off [m].
 _RECENT, _HOVER = 64, 0.02
+_ANY_LINK = -2
 _NO_PARTNERS = np.zeros((0, PARTNER))
 _WRONG = "PyBullet's own forces stand there, and they know nothing of rotors, payloads, springs or jumps."
 
@@ -74,8 +75,9 @@ class Touching:
             self._whole = whole = p.getContactPoints(physicsClientId=self._client)
             self.latest = [each for each in whole if each[1] in self._bodies or each[2] in self._bodies]
             return bool(self.latest)
-        self._whole, self.latest = None, p.getContactPoints(*self._bodies, physicsClientId=self._client)
-        return any(contact[9] > 0 for contact in self.latest)
+        (body,) = self._bodies  # Several are always looked at closely.
+        self._whole, self.latest = None, p.getContactPoints(body, -1, _ANY_LINK, _ANY_LINK, self._client)
+        return bool(self.latest) and any(contact[9] > 0 for contact in self.latest)
 
     def pressed(self) -> Pressed | None:
         """See `Conditions.pressed`."""
