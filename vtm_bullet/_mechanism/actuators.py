@@ -6,8 +6,6 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from .._common.errors import InputError
 from .._model.drives import Drive, TorqueTable, Track, pieces
 from .._model.robot import Robot
@@ -40,6 +38,7 @@ class Brakes:
         self.slot = {name: b for b, name in enumerate(self.real)}
         self.axis = {name: self._axis(restraints[name]) for name in self.real}
         self.full_at: dict[str, float] = {}  # for those that act
+        self._rising: dict[str, float] = {}  # the same, for those that `update` has yet to find full
         s.brakes = len(self.real)
         for name, brake in self.real.items():
             b = self.slot[name]
@@ -77,25 +76,33 @@ class Brakes:
         (work, acting), s = saved, self._s
         s.brake_level[: s.brakes] = s.brake_rate[: s.brakes] = 0.0
         self.full_at = {name: times[1] for name, times in acting.items() if name in self.slot}
+        self._rising = dict(self.full_at)
         for name, b in self.slot.items():
             s.Y[NOW, s.positions + s.columns + b] = work.get(name, 0.0)
             s.brake_start[b] = acting[name][0] if name in acting else 0.0
 
     def engage(self, name: str, time: float, *, at_once: bool) -> None:
         self._s.brake_start[self.slot[name]] = time
-        self.full_at[name] = time if at_once else time + self.real[name].rise
+        self._rising[name] = self.full_at[name] = time if at_once else time + self.real[name].rise
 
     def release(self, name: str) -> None:
         del self.full_at[name]
+        self._rising.pop(name, None)
         self._s.brake_level[self.slot[name]] = self._s.brake_rate[self.slot[name]] = 0.0
 
     def update(self, now: float) -> float:
         """Set each acting brake rising or full, and return when the next becomes full."""
-        s, soonest = self._s, math.inf
-        for name, full_at in self.full_at.items():
-            b, rising = self.slot[name], full_at > now + tick(now)
-            s.brake_level[b], s.brake_rate[b] = (0.0, 1 / self.real[name].rise) if rising else (1.0, 0.0)
-            soonest = min(soonest, full_at) if rising else soonest
+        if not self._rising:
+            return math.inf
+        s, soonest, moment = self._s, math.inf, now + tick(now)
+        for name, full_at in list(self._rising.items()):
+            b = self.slot[name]
+            if full_at > moment:
+                s.brake_level[b], s.brake_rate[b] = 0.0, 1 / self.real[name].rise
+                soonest = min(soonest, full_at)
+            else:
+                s.brake_level[b], s.brake_rate[b] = 1.0, 0.0
+                del self._rising[name]
         return soonest
 
     def closed_joints(self, now: float) -> set[int]:
@@ -133,7 +140,7 @@ class Drives:
     def __init__(self, s: Workspace, robot: Robot, drives: Mapping[str, Drive | Servo]) -> None:
         self._s, self._joints = s, robot.joint_names
         self._drives: dict[int, TorqueTable | Track | Servo] = {}
-        self.tracked = np.zeros(s.axes_end - BASE_V, dtype=bool)
+        self.tracked = s.axis_mask(s.tracked)
         self.restore(drives)
 
     @property

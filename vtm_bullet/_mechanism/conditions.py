@@ -7,14 +7,16 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from .._common.values import Array
-from .._model.commands import TESTS, Command, Condition
+from .._model.commands import Command, Condition
 from .._model.robot import Robot
+from .._physics.dynamics import BASE_V
 from .._physics.integrator import FIRED, REACHED
 from .._physics.steppers import NOW
+from .._physics.watches import watch_position, watch_velocity
 from .._physics.workspace import Workspace
 from .moment import Moment
 from .timeline import Timeline
-from .watches import Watches
+from .waiting import Gauge, Waiting
 
 # The pairs of links that pressed on each other in the last step, both ways round. What is not ours is "".
 Pressed = Collection[tuple[str, str]]
@@ -45,31 +47,39 @@ class Conditions:
     def fire(self) -> bool:
         """Issue the commands whose conditions hold, and return whether there were any."""
         timeline = self._timeline
-        for command in [each for each in timeline.spent if not self._holds(each)]:
-            timeline.rearm(command)
-        met = [command for command in timeline.watched if self._holds(command)]
-        for command in met:
-            timeline.fire(command, self._s.time)
+        if timeline.spent:
+            for number in self._found(timeline.spent, holding=False):
+                timeline.rearm(number)
+        if not timeline.watched:
+            return False
+        met = self._found(timeline.watched, holding=True)
+        for number in met:
+            timeline.fire(number, self._s.time)
         return bool(met)
 
     def have_turned(self, kind: Callable[[object], bool]) -> bool:
-        """Return whether a condition of some kind has come true, or a spent one false."""
-        watched, spent = self._timeline.watched, self._timeline.spent
+        """Return whether a condition of some kind has come true, or a spent one false.
+
+        Only functions and contacts count, as the integrator watches the joints.
+        """
+        watched, spent = self._timeline.watched.others.values(), self._timeline.spent.others.values()
         return any(self._holds(each) for each in watched if kind(each.when)) or any(
             not self._holds(each) for each in spent if kind(each.when)
         )
 
-    def watch(self, watches: Watches) -> None:
-        """Have the integrator stop where a joint crosses a condition's threshold."""
+    def watch(self) -> None:
+        """Have the integrator also stop where a joint crosses a condition's threshold."""
         self.has_functions = self.has_touches = False
-        for commands, sign in ((self._timeline.watched, 1.0), (self._timeline.spent, -1.0)):
-            for command in commands:
-                if not isinstance(when := command.when, Condition):
-                    self.has_functions = True
-                elif when.joint is None:
+        for waiting, sign in ((self._timeline.watched, 1.0), (self._timeline.spent, -1.0)):
+            for command in waiting.others.values():
+                if isinstance(command.when, Condition):
                     self.has_touches = True
                 else:
-                    self._watch(watches, when, sign)
+                    self.has_functions = True
+            for (joint, test), levels in waiting.levels.items():
+                side = sign * (-1.0 if test.endswith("above") else 1.0)
+                # No other threshold can be reached without crossing the nearest.
+                self._watch(joint, test, side, levels[0 if side < 0 else -1][0])
 
     def advance(self, until: float) -> int:
         """Do as `Workspace.advance`, but stop where a function's answer turns. That is found by halving."""
@@ -99,31 +109,38 @@ class Conditions:
         s.Y[NOW], s.peak[:], s.time, s.rest_since = instant
         s.evaluated = False
 
-    def _watch(self, watches: Watches, when: Condition, sign: float) -> None:
-        joint, test, level = self._threshold(when)
-        side = sign * (-1.0 if test.endswith("above") else 1.0)
+    def _watch(self, joint: str, test: str, side: float, level: float) -> None:
+        s, i = self._s, BASE_V + self._robot.joint_names.index(joint)
         if test.startswith("position"):
-            watches.position(joint, side, level)
+            watch_position(s, i, side, level)
         elif test.startswith("velocity"):
-            watches.velocity(joint, side, level)
+            watch_velocity(s, i, side, level)
         elif side < 0:
-            watches.velocity(joint, -1.0, level)
-            watches.velocity(joint, 1.0, -level)
+            watch_velocity(s, i, -1.0, level)
+            watch_velocity(s, i, 1.0, -level)
         else:
-            side = math.copysign(1.0, self._s.joint_v[joint])
-            watches.velocity(joint, side, side * level)
+            side = math.copysign(1.0, s.velocity[i])
+            watch_velocity(s, i, side, side * level)
+
+    def _found(self, waiting: Waiting, *, holding: bool) -> list[int]:
+        """Return, in order, the numbers of the commands whose conditions hold, or else of those whose do not."""
+        numbers = [number for number, each in waiting.others.items() if self._holds(each) == holding]
+        for gauge in waiting.levels:
+            numbers += waiting.numbers(gauge, self._value(gauge), holding=holding)
+        return sorted(numbers)
+
+    def _value(self, gauge: Gauge) -> float:
+        s, j, test = self._s, self._robot.joint_names.index(gauge[0]), gauge[1]
+        value = float(s.joint_q[j] if test.startswith("position") else s.joint_v[j])
+        return abs(value) if test.startswith("speed") else value
 
     def _holds(self, command: Command) -> bool:
-        when, s = command.when, self._s
+        """Return whether a function or a contact does."""
+        when = command.when
         assert when is not None
-        if not isinstance(when, Condition):
-            return bool(when(Moment(s, self._robot)))
-        if when.joint is None:
+        if isinstance(when, Condition):
             return self._touch_holds(when)
-        j, test, level = self._threshold(when)
-        value = s.joint_q[j] if test.startswith("position") else s.joint_v[j]
-        value = abs(value) if test.startswith("speed") else value
-        return bool(value >= level if test.endswith("above") else value <= level)
+        return bool(when(Moment(self._s, self._robot)))
 
     def _touch_holds(self, when: Condition) -> bool:
         if (pressed := self.pressed()) is None:
@@ -133,8 +150,3 @@ class Conditions:
             when.against in (None, other) or other.startswith(f"{when.against}.") for other in others
         )
         return touches == (when.touching is not None)
-
-    def _threshold(self, when: Condition) -> tuple[int, str, float]:
-        """Return the joint that is watched, which of `TESTS` is made, and at what level."""
-        test = next(test for test in TESTS if getattr(when, test) is not None)
-        return self._robot.joint_names.index(when.joint), test, getattr(when, test)

@@ -23,9 +23,10 @@ class Events:
         self._s, self._joints = s, joints
         self.all: list[Event] = []
         self._slips: dict[int, tuple[Event, float]] = {}  # By axis: the last, and where it began.
-        roots = range(s.roots)
-        fixed = [s.root_q[k] + i for k in roots if s.root_v[k] < 0 for i in range(BASE_Q)]
-        self._moving = np.delete(np.arange(s.positions), fixed)
+        moving = np.ones(s.positions, dtype=bool)
+        for k in range(s.roots):
+            moving[s.root_q[k] : s.root_q[k] + BASE_Q] = s.root_v[k] >= 0
+        self._moving, self._velocity = moving.nonzero()[0], s.velocity[s.first :]
 
     def restore(self, events: Sequence[Event]) -> None:
         self.all, self._slips = list(events), {}
@@ -48,8 +49,13 @@ class Events:
         `beyond` is what the jump took from bodies that it only touches.
         """
         s = self._s
-        M, after = s.mass_matrix(), s.velocity[s.first :].copy()
-        before = after if before is None else before[s.first :]
+        M, after = s.mass_matrix(), self._velocity.copy()
+        momentum = M @ after
+        if before is None:
+            before, momentum_before, lost = after, momentum.copy(), 0.0
+        else:
+            before = before[s.first :]
+            momentum_before, lost = M @ before, energy_lost(M, before, after)
         self.all.append(
             Event(
                 time=time,
@@ -58,12 +64,12 @@ class Events:
                 switch=switch,
                 joint=joint,
                 impulse=np.zeros(1) if impulse is None else impulse,
-                energy_lost=energy_lost(M, before, after) + beyond if counts else 0.0,
+                energy_lost=lost + beyond if counts else 0.0,
                 position=s.position[self._moving],
                 velocity_before=before,
                 velocity_after=after,
-                momentum_before=M @ before,
-                momentum_after=M @ after,
+                momentum_before=momentum_before,
+                momentum_after=momentum,
             )
         )
 

@@ -2,7 +2,7 @@
 
 That is one box-constrained least-squares problem over all of them. It is solved by Murty's least-index
 method: hold them all, then change the first joint that is wrong until none is. A clutch that can slip
-counts as a joint, and masks go by column from the first joint's on.
+counts as a joint, and masks go by column from the first joint's on. The steps are in `_physics/sticking.py`.
 """
 
 from __future__ import annotations
@@ -12,10 +12,10 @@ import numpy as np
 from .._common.errors import SimulationError
 from .._common.values import Array
 from .._physics.dynamics import BASE_V
-from .._physics.guards import FORCE_SLACK
-from .._physics.integrator import REST_ACCELERATION, REST_SPEED
+from .._physics.integrator import REST_ACCELERATION
 from .._physics.jump import free_motions
 from .._physics.layout import Mask
+from .._physics.sticking import CHANGED, CLUTCH_RESTS, NONE_RESTS, RIGHT
 from .._physics.workspace import Workspace
 
 ACCELERATION_SLACK = 1e-9
@@ -38,53 +38,46 @@ def _axes(s: Workspace) -> Array:
     return np.vstack([np.eye(s.columns)[BASE_V:], _slips(s)])
 
 
-def decide(s: Workspace, resisted: Mask, tracked: Mask) -> tuple[Mask, Mask]:
-    """Set the workspace's rows and slip directions, and leave it evaluated.
+def decide(s: Workspace, tracking: bool) -> None:
+    """Set the workspace's rows and slip directions, and leave it evaluated. `tracking` says if a drive may track.
 
-    Args:
-        resisted: Joints that are not locked, and that have friction, an acting brake, or touch a limit.
-        tracked: Joints with a tracking drive.
-
-    Returns:
-        The joints that are held by a row, and those that stay at rest. The two differ in a closed loop, where
-        a joint can be loaded to its capacity and still be kept from moving by another.
+    Its `held` joints have a row, and its `stuck` ones stay at rest. The two differ in a closed loop, where a
+    joint can be loaded to its capacity and still be kept from moving by another.
     """
-    joints = slice(BASE_V, s.axes_end)
-    v, direction = speeds(s), s.direction[joints]
-    resting = resisted & (np.abs(v) <= REST_SPEED)
-    if resting[s.columns - BASE_V :].any():  # No one speed stands for a clutch's slip.
-        rows = _axes(s)[resting, s.first :]
+    rests, end = s.begin_choice(), s.axes_end
+    if rests == CLUTCH_RESTS:
+        rows = _axes(s)[s.axis_mask(s.resting), s.first :]
         s.velocity[s.first :] -= np.linalg.lstsq(rows, rows @ s.velocity[s.first :], rcond=1e-10)[0]
-    v[resting] = 0.0
-    s.joint_v[resting[: len(s.joint_v)]] = 0.0
-    direction[:] = np.sign(v) * resisted
-    held, stuck = resting.copy(), resting.copy()
-    s.stuck[joints] = stuck
+        s.joint_v[s.joint_mask(s.resting)] = 0.0
+    coupled = tracking and s.loops and s.tracked.any()
     slack, tried = ACCELERATION_SLACK, set[bytes]()
-    for _ in range(200 + 50 * len(v)):
-        _load_rows(s, held, tracked)
-        s.refresh()
-        if resting.any():
-            if (choice := direction.tobytes() + stuck.tobytes()) in tried:
-                # The method cannot go in a circle, unless rounding in a loop passes for an acceleration.
-                slack, tried = min(10 * slack, ROUNDING * (1 + np.abs(s.a[: s.columns]).max())), set()
-            tried.add(choice)
-            if _change_first_wrong(s, resting, held, stuck, slack):
-                continue
-            breaking = stuck & ~held
-            if s.loops and breaking.any():
-                # At a dead point a joint has no first-order motion, and still accelerates.
-                breaking &= _mobile(s, held) | (np.abs(s.a[joints]) > REST_ACCELERATION)
-            if breaking.any():
-                # Their capacity falls from holding to sliding, which changes what the others carry.
-                s.stuck[joints] = stuck = stuck & ~breaking
-                continue
-        s.unsaturated[joints] = np.where(np.abs(s.wanted[joints]) <= s.torque_limit[joints], 1.0, -1.0)
-        return held, stuck
+    for _ in range(200 + 50 * (end - BASE_V)):
+        if coupled:
+            s.carried_along[BASE_V:end] = _driven_along(s, s.axis_mask(s.held), s.axis_mask(s.tracked))
+        s.try_choice()
+        if rests == NONE_RESTS:
+            return
+        if (choice := s.direction[:end].tobytes() + s.stuck[:end].tobytes()) in tried:
+            # The method cannot go in a circle, unless rounding in a loop passes for an acceleration.
+            slack, tried = min(10 * slack, ROUNDING * (1 + np.abs(s.a[: s.columns]).max())), set()
+        tried.add(choice)
+        if (found := s.change_first_wrong(slack)) == RIGHT or (found != CHANGED and not _break_away(s)):
+            return
     raise SimulationError(
         f"At {s.time:.6g} s no consistent choice of sticking and slipping joints was found. "
         "Check for switches or limits that work against each other."
     )
+
+
+def _break_away(s: Workspace) -> bool:
+    """Let the freed joints slide, and return whether any does. Their capacity falls, so the others carry more."""
+    axes, held = slice(BASE_V, s.axes_end), s.axis_mask(s.held)
+    breaking = (s.stuck[axes] != 0) & ~held
+    if s.loops:
+        # At a dead point a joint has no first-order motion, and still accelerates.
+        breaking &= _mobile(s, held) | (np.abs(s.a[axes]) > REST_ACCELERATION)
+    s.stuck[axes][breaking] = False
+    return bool(breaking.any())
 
 
 def _driven_along(s: Workspace, held: Mask, tracked: Mask) -> Mask:
@@ -102,40 +95,6 @@ def _driven_along(s: Workspace, held: Mask, tracked: Mask) -> Mask:
         else:
             free = free @ free_motions(row[None] / np.linalg.norm(row))
     return along
-
-
-def _load_rows(s: Workspace, held: Mask, tracked: Mask) -> None:
-    r = s.ideal_end
-    ends = []
-    late = held & (_driven_along(s, held, tracked) if s.loops and tracked.any() else tracked)
-    for group in (held & ~late, tracked, late):
-        (joints,) = group.nonzero()
-        s.row_column[r : r + len(joints)] = joints + BASE_V
-        s.row_leader[r : r + len(joints)] = 0
-        r += len(joints)
-        ends.append(r)
-    s.tracking_start, s.tracking_end, s.rows = ends
-
-
-def _change_first_wrong(s: Workspace, resting: Mask, held: Mask, stuck: Mask, slack: float) -> bool:
-    for j in resting.nonzero()[0].tolist():
-        i = BASE_V + j
-        a = s.a[i]
-        if not held[j]:
-            if s.direction[i] * a >= -slack:
-                continue
-            held[j] = stuck[j] = s.stuck[i] = True
-            s.direction[i] = 0.0
-            return True
-        # Half the guard's slack, so that a guard which has fired always finds its joint wrong here.
-        bound = s.capacity[i] + FORCE_SLACK * (1 + s.capacity[i]) / 2
-        # A held joint accelerates only if a closed loop leaves its row no say.
-        falls = (s.reaction[i] > bound or a < -slack) and not s.stop_below[i]
-        rises = (s.reaction[i] < -bound or a > slack) and not s.stop_above[i]
-        if falls or rises:
-            held[j], s.direction[i] = False, 1.0 if rises else -1.0
-            return True
-    return False
 
 
 def _mobile(s: Workspace, held: Mask) -> Mask:

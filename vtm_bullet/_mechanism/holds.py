@@ -34,7 +34,7 @@ class Holds:
         self._s, self._joints, self._restraints = s, robot.joint_names, restraints
         self._numbers = {name: k for k, name in enumerate(restraints)}
         self.active: list[Hold] = []  # a new list at each change
-        self.locked = np.zeros(len(robot.joint_names), dtype=bool)
+        self.locked = s.joint_mask(s.locked)
         for j, joint in enumerate(robot.movable):
             if joint.mimic:
                 row = JointRow(j, robot.joint_names.index(joint.mimic.joint), joint.mimic.multiplier)

@@ -10,10 +10,8 @@ from .._physics.dynamics import BASE_V
 from .._physics.integrator import REST_SPEED
 from .._physics.jump import catch, least_norm_impulse
 from .._physics.layout import Mask
+from .._physics.sticking import TOUCH
 from .._physics.workspace import Workspace
-
-# A joint this near a limit [rad, or m] is on it.
-TOUCH = 1e-10
 
 
 class JointLimits:
@@ -21,12 +19,13 @@ class JointLimits:
 
     def __init__(self, s: Workspace, robot: Robot) -> None:
         self._s = s
-        self.lower, self.upper = robot.limits.T
+        self.lower, self.upper = s.lower[s.joints], s.upper[s.joints]
+        self.lower[:], self.upper[:] = robot.limits.T
         self.restitution = np.array([joint.restitution for joint in robot.movable])
         # The joints whose limit another solver holds for this step. What is left of their impacts is its noise.
         self.carried = np.zeros(len(robot.joint_names), dtype=bool)
         # A ratchet is a limit that its joint always touches.
-        self.forward, self.backward = self.carried.copy(), self.carried.copy()
+        self.forward, self.backward = s.joint_mask(s.forward), s.joint_mask(s.backward)
         self._q, self._v = s.joint_q, s.joint_v
 
     def reached(self) -> tuple[Mask, Mask]:

@@ -21,10 +21,9 @@ from .._physics.balancer import load_balancer
 from .._physics.dynamics import BASE_V
 from .._physics.integrator import DIVERGED, FIRED, REACHED, SINGULAR, UNFINISHED, tolerance_for
 from .._physics.joint_laws import LAW_PARAMETERS, friction_capacity
-from .._physics.layout import Mask
 from .._physics.rows import FIXED, WORLD
 from .._physics.tree import load_tree
-from .._physics.workspace import Workspace
+from .._physics.workspace import MAX_WATCHES, Workspace
 from .._scenario.result import Kind
 from . import friction
 from .actuators import Brakes, Drives, Servo
@@ -37,7 +36,6 @@ from .impacts import JointLimits
 from .loads import Loads
 from .snapshot import Snapshot, restore_bodies, saved_bodies
 from .timeline import Change, Timeline, tick
-from .watches import Watches
 
 Rule = Literal["consistent", "naive"]
 RULES = ("consistent", "naive")
@@ -102,7 +100,7 @@ class Mechanism:
     ) -> None:
         robot.require_sound()
         self.robot, self.spans = robot, spans(robot, self.floating)
-        self.s = s = Workspace(robot.tree(floating=self.floating))
+        self.s = s = Workspace.recycled(robot.tree(floating=self.floating))
         s.position[:], s.velocity[:], s.gravity[:], s.rest_since = position, velocity, gravity, -1.0
         self.set_step(step)
         self.restraints = {name: restraint(switch, robot) for name, switch in self.switches.items()}
@@ -112,10 +110,10 @@ class Mechanism:
         self.acting = dict.fromkeys(self.switches, False)
         self.events, self.contacts = Events(s, robot.joint_names), Contacts(s)
         self.drives, self.conditions = Drives(s, robot, drives), Conditions(s, robot, self.timeline)
-        self._watches, self._beyond = Watches(s), 0.0
+        self._beyond = 0.0
         self._load_joints()
-        self.held = np.zeros(len(robot.joint_names), dtype=bool)
-        self._stuck = (friction.speeds(s) == 0) & self._rubbing()
+        self.held, self._stuck = s.joint_mask(s.held), s.axis_mask(s.was_stuck)
+        self._stuck[:] = (friction.speeds(s) == 0) & (friction_capacity(s, slice(BASE_V, s.axes_end)) > 0)
         s.refresh()
         require_inertia(robot, s.mass_matrix())
 
@@ -285,14 +283,20 @@ class Mechanism:
         self.drives.cut()
         self.next_time = self.time
 
-    def advance(self, until: float) -> None:
-        """Move to the time `until`, and carry out all that is due up to and including it."""
+    def advance(self, until: float, begun: int | None = None) -> None:
+        """Move to the time `until`, and carry out all that is due up to and including it.
+
+        `begun` is what the integrator answered, if it has been sent there already.
+        """
         s, moment, patience = self.s, tick(until), PATIENCE
         while patience > 0:
             due = self.next_time
-            status = (self.conditions if self.conditions.has_functions else s).advance(
-                due if due < until - moment else until
-            )
+            if begun is None:
+                status = (self.conditions if self.conditions.has_functions else s).advance(
+                    due if due < until - moment else until
+                )
+            else:
+                status, begun = begun, None
             if status == REACHED and due > until + moment:
                 return
             if status == SINGULAR:
@@ -315,15 +319,16 @@ class Mechanism:
     def settle(self) -> None:
         """Carry out what is due or has come true, and choose the equations that hold from now on."""
         s = self.s
-        self.limits.clip(~self.holds.locked)
+        if s.load_stops():
+            self.limits.clip(~self.holds.locked)
         changed = False
         for _ in range(PATIENCE):
             if self._carry_out_changes() or self.conditions.fire() or self._strike_limits():
                 changed = True
                 continue
-            rubbing, stuck = self._choose_equations()
+            self._choose_equations()
             if self.contacts.follow(changed=changed):
-                rubbing, stuck = self._choose_equations()
+                self._choose_equations()
             if not (s.breakable and (name := self.loads.overloaded())):
                 break
             self._break(name)
@@ -332,12 +337,13 @@ class Mechanism:
             raise SimulationError(
                 f"At {self.time:.6g} s the joints bounce without end. Lower their restitution."
             )
-        for axis in np.flatnonzero(rubbing & (stuck != self._stuck)).tolist():
+        for axis in s.end_choice():
             switch = self.brakes.on(axis) or self._ratchet_on(axis)
-            (self.events.stick if stuck[axis] else self.events.slip)(axis, switch)
-        self._stuck = stuck & rubbing | self._padded(self.holds.locked)
-        self._set_watches(rubbing)
-        s.evaluated = False
+            (self.events.stick if self._stuck[axis] else self.events.slip)(axis, switch)
+        self.conditions.watch()
+        if s.watches > MAX_WATCHES:
+            s.watches = MAX_WATCHES  # The integrator must not read beyond its tables.
+            raise InputError(f"Limits, brakes and conditions need over {MAX_WATCHES} thresholds. Use fewer.")
         self.version += 1
 
     def catch_up(self) -> None:
@@ -358,33 +364,15 @@ class Mechanism:
                 self.holds.engage(name)
         self.holds.anchor_here()
 
-    def _choose_equations(self) -> tuple[Mask, Mask]:
-        """Return the axes that rub, and those that stay at rest."""
-        s, now = self.s, self.time
+    def _choose_equations(self) -> None:
+        s, now, driven = self.s, self.time, self.drives.any
         if now == 0:
             s.peak[:] = 0.0  # What came before the commands at 0 lasted no time.
-        braked = self.brakes.closed_joints(now) | set(self.holds.locked.nonzero()[0].tolist())
-        self.next_time = min(
-            self.timeline.next_time, self.brakes.update(now), self.drives.update(now, braked)
-        )
-        rubbing = self._rubbing()
-        resisted = rubbing | self._padded(self._load_stops() & ~self.holds.locked)
-        self._held, stuck = friction.decide(s, resisted, self.drives.tracked)
-        self.held = self._held[: len(self.held)]
-        return rubbing, stuck
-
-    def _load_stops(self) -> Mask:
-        s, (low, high) = self.s, self.limits.touching()
-        s.stop_below[s.joints], s.stop_above[s.joints] = (
-            np.where(low, np.inf, 0.0),
-            np.where(high, np.inf, 0.0),
-        )
-        return low | high
-
-    def _padded(self, joints: Mask) -> Mask:
-        """Return a mask of joints as one of axes."""
-        more = len(self.drives.tracked) - len(joints)
-        return np.append(joints, [False] * more) if more else joints
+        self.next_time = min(self.timeline.next_time, self.brakes.update(now))
+        if driven:
+            braked = self.brakes.closed_joints(now) | set(self.holds.locked.nonzero()[0].tolist())
+            self.next_time = min(self.next_time, self.drives.update(now, braked))
+        friction.decide(s, driven)
 
     def _load_joints(self) -> None:
         s = self.s
@@ -410,16 +398,6 @@ class Mechanism:
     def _ratchet_on(self, joint: int) -> str | None:
         ratchets = (name for name, acts in self.restraints.items() if acts.side and acts.joint == joint)
         return next(filter(self.acting.get, ratchets), None)
-
-    def _rubbing(self) -> Mask:
-        """Return the axes on which friction, a real brake or a ratchet acts, and no lock."""
-        s, limits = self.s, self.limits
-        rubbing: Mask = friction_capacity(s, slice(BASE_V, s.axes_end)) > 0
-        for name in self.brakes.full_at:
-            rubbing[self.brakes.axis[name]] |= self.brakes.grips(name)
-        joints = rubbing[: len(s.joint_q)]
-        joints[:] = (joints | limits.forward | limits.backward) & ~self.holds.locked
-        return rubbing
 
     def _carry_out_changes(self) -> bool:
         changed = False
@@ -469,8 +447,7 @@ class Mechanism:
         )
 
     def _strike_limits(self) -> bool:
-        striking = self.limits.striking()
-        if not striking.any():
+        if not (self.s.load_stops() and (striking := self.limits.striking()).any()):
             return False
         self.s.refresh()
         before, restitution = self.s.velocity.copy(), self.limits.rebound(striking)
@@ -486,7 +463,7 @@ class Mechanism:
         M, J, v = s.mass_matrix(), self.holds.jacobian(), s.velocity[s.first :]
         after, on_rows, on_limits = self.limits.jump(M, J, restitution=restitution, naive=naive)
         if self.contacts.world and restitution is not None and not naive and _differ(after, v):
-            self._load_stops()
+            s.load_stops()
             if found := self.contacts.jump():
                 push, self._beyond = found
                 after, on_rows, on_limits = self.limits.jump(
@@ -503,28 +480,6 @@ class Mechanism:
     def _impulse(self, name: str, on_rows: Array, on_limits: Array) -> Array:
         acts = self.restraints[name]
         return on_limits[[acts.joint or 0]] if acts.side else on_rows[self.holds.rows_of(name)]
-
-    def _set_watches(self, rubbing: Mask) -> None:
-        s, watches, joints = self.s, self._watches, len(self.held)
-        for j in np.flatnonzero(self._padded(~self.holds.locked) | rubbing).tolist():
-            if not self._held[j]:
-                if j < joints:
-                    watches.position(j, 1.0, self.limits.lower[j])
-                    watches.position(j, -1.0, self.limits.upper[j])
-                if rubbing[j]:
-                    watches.velocity(j, s.direction[BASE_V + j], 0.0)
-            elif s.loops:
-                watches.velocity(j, 1.0, 0.0)
-                watches.velocity(j, -1.0, 0.0)
-        for name in self.brakes.full_at:
-            j = self.brakes.axis[name]
-            # A step across a corner of the torque curve would lose the order.
-            for corner, _ in self.brakes.real[name].speed_curve:
-                level = corner * s.direction[BASE_V + j]
-                if level:
-                    watches.velocity(j, math.copysign(1.0, friction.speeds(s)[j] - level), level)
-        self.conditions.watch(watches)
-        watches.load()
 
 
 def _differ(after: Array, before: Array) -> bool:

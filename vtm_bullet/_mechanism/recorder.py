@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +68,24 @@ class Recorder:
         if self._every and self._steps % self._every == 0:
             self._keep()
 
+    @property
+    def every(self) -> int:
+        return self._every
+
+    @property
+    def width(self) -> int:
+        """How many numbers a sample has."""
+        return len(self._sample)
+
+    def extend(self, steps: int, samples: Array) -> None:
+        """Note that so many steps have ended, of which these samples (k, width) are to be kept."""
+        self._steps += steps
+        while (room := BLOCK - self._filled) < len(samples):
+            self._block[self._filled :], samples = samples[:room], samples[room:]
+            self._next_block()
+        self._block[self._filled : self._filled + len(samples)] = samples
+        self._filled += len(samples)
+
     def amend(self) -> None:
         """Bring the last sample up to date if it is of this instant, after a switch between two steps."""
         if self._filled and self._block[self._filled - 1, 0] == self._sample[0]:
@@ -105,8 +124,10 @@ class Recorder:
             kept.append(self._stretch(self._sample[None]))
         (joints, floating, switches), samples = _joined(kept)
         n, peaks = len(joints), self._peak_torques()
-        widths = np.cumsum([1, 1, 1, *[n] * 5, *[BASE_Q + BASE_V] * len(floating), *[6] * len(switches)])
-        time, kinetic, potential, *rest = np.hsplit(samples, widths)
+        widths = [1, 1, 1, *[n] * 5, *[BASE_Q + BASE_V] * len(floating), *[6] * len(switches)]
+        time, kinetic, potential, *rest = (
+            samples[:, a:b] for a, b in pairwise(accumulate(widths, initial=0))
+        )
         bases = dict(zip(floating, rest[5:], strict=False))
         return Result(
             joints=joints,
@@ -155,10 +176,13 @@ class Recorder:
 
     def _keep(self) -> None:
         if self._filled == BLOCK:
-            self._done.append(self._stretch(self._block))
-            self._block, self._filled = np.empty_like(self._block), 0
+            self._next_block()
         self._block[self._filled] = self._sample
         self._filled += 1
+
+    def _next_block(self) -> None:
+        self._done.append(self._stretch(self._block))
+        self._block, self._filled = np.empty_like(self._block), 0
 
 
 def _joined(stretches: Sequence[Stretch]) -> tuple[_Columns, Array]:

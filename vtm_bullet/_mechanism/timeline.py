@@ -11,11 +11,8 @@ from typing import Any, NamedTuple
 
 from .._model.commands import Command
 from .._model.switches import Switch
-
-
-def tick(time: float) -> float:
-    """Return the span within which two instants near `time` are one: 0.8 s and 800 steps of 1 ms, say."""
-    return 1e-13 * (1.0 + time)
+from .._physics.striding import tick as tick
+from .waiting import Waiting
 
 
 class Change(NamedTuple):
@@ -38,8 +35,8 @@ class Timeline:
         self.switches = switches
         self.requested = {name: switch.engaged for name, switch in switches.items()}
         self.issued: list[Command] = []
-        self.watched: list[Command] = []
-        self.spent: list[Command] = []  # Those that repeat, once their condition has ceased to hold.
+        self.watched = Waiting()
+        self.spent = Waiting()  # Those that repeat, once their condition has ceased to hold.
         self.external: set[str] = set()
         self._commands: list[tuple[float, int, Command]] = []
         self._changes: list[Change] = []
@@ -48,7 +45,8 @@ class Timeline:
     @property
     def next_time(self) -> float:
         """When something is next due."""
-        return min((queue[0][0] for queue in (self._commands, self._changes) if queue), default=math.inf)
+        commands, changes = self._commands, self._changes
+        return min(commands[0][0] if commands else math.inf, changes[0][0] if changes else math.inf)
 
     def add(self, command: Command) -> None:
         heapq.heappush(self._commands, (command.at, next(self._order), command))
@@ -70,7 +68,7 @@ class Timeline:
         """Withdraw the commands that are still to be issued: all, or those of one switch."""
         self._commands[:] = sorted(each for each in self._commands if switch not in (None, each[2].switch))
         for waiting in (self.watched, self.spent):
-            waiting[:] = [each for each in waiting if switch not in (None, each.switch)]
+            waiting.replace(each for each in waiting if switch not in (None, each.switch))
 
     def waiting(self) -> list[Command]:
         """Return the commands that are still to be issued."""
@@ -88,25 +86,28 @@ class Timeline:
             {name: requested.get(name, each.engaged) for name, each in self.switches.items()}
         )
         for ours, theirs in zip(self._lists, lists, strict=True):
-            ours[:] = [each for each in theirs if getattr(each, "switch", None) in names]
+            kept = [each for each in theirs if getattr(each, "switch", None) in names]
+            if isinstance(ours, Waiting):
+                ours.replace(kept)
+            else:
+                ours[:] = kept
         self._commands[:] = sorted(each for each in self._commands if each[2].switch in names)
         heapq.heapify(self._changes)
 
     @property
-    def _lists(self) -> list[list[Any]]:
+    def _lists(self) -> list[list[Any] | Waiting]:
         return [self.issued, self.watched, self.spent, self._commands, self._changes]
 
-    def fire(self, command: Command, time: float) -> None:
+    def fire(self, number: int, time: float) -> None:
         """Issue a watched command, whose condition has come true."""
-        self.watched.remove(command)
+        command = self.watched.pop(number)
         self.add(replace(command, at=time, when=None, repeat=False))
         if command.repeat:
             self.spent.append(command)
 
-    def rearm(self, command: Command) -> None:
+    def rearm(self, number: int) -> None:
         """Watch a spent command again."""
-        self.spent.remove(command)
-        self.watched.append(command)
+        self.watched.append(self.spent.pop(number))
 
     def force(self, name: str, engage: bool, time: float) -> None:
         """Make a switch change at `time`, whatever its delay. This overrides what was due for it later."""
@@ -117,7 +118,8 @@ class Timeline:
 
     def due(self, now: float) -> Iterator[Change]:
         """Issue the commands that are due, and yield the changes, in order."""
-        while self.next_time <= now + tick(now):
+        moment = now + tick(now)
+        while self.next_time <= moment:
             if self._changes and (not self._commands or self._changes[0][:2] <= self._commands[0][:2]):
                 yield heapq.heappop(self._changes)
             else:

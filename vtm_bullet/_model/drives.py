@@ -181,4 +181,8 @@ def _padded(t: Array, y: Array, starts: list[Array], rows: list[Array]) -> Piece
     if t[0] > 0:
         starts, rows = [np.zeros(1), *starts], [y[:1, None], *rows]
     starts, rows = [*starts, t[-1:]], [*rows, y[-1:, None]]
-    return Pieces(np.concatenate(starts), np.vstack([np.pad(r, ((0, 0), (0, 6 - r.shape[1]))) for r in rows]))
+    table, k = np.zeros((sum(map(len, rows)), 6)), 0
+    for part in rows:
+        table[k : k + len(part), : part.shape[1]] = part
+        k += len(part)
+    return Pieces(np.concatenate(starts), table)

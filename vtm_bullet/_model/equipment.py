@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -30,6 +30,8 @@ LimitsByJoint = Takes[Mapping[str, tuple[float, float]], Mapping[str, ArrayLike]
 CurvesByJoint = Takes[Mapping[str, Curve], Mapping[str, ArrayLike]]
 
 NO_LIMIT = "none"
+
+_recent: deque[tuple[Robot, object, Robot]] = deque(maxlen=4)
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,20 @@ def joint_settings() -> Mapping[str, Field]:
 
 
 def equip(robot: Robot, equipment: Equipment) -> Robot:
-    """Return `robot` with the equipment built in."""
+    """Return `robot` with the equipment built in.
+
+    The variants of a scenario mostly keep its equipment. They then share one robot, and all that it has cached.
+    """
+    given = equipment.payload, [dict(getattr(equipment, setting)) for setting in joint_settings()]
+    for bare, known, equipped in tuple(_recent):
+        if bare is robot and known == given:
+            return equipped
+    equipped = _equip(robot, equipment)
+    _recent.appendleft((robot, given, equipped))
+    return equipped
+
+
+def _equip(robot: Robot, equipment: Equipment) -> Robot:
     changes: dict[str, dict[str, Any]] = defaultdict(dict)
     for setting in joint_settings():
         for name, value in getattr(equipment, setting).items():

@@ -131,9 +131,12 @@ class Robot:
 
     def tree(self, *, floating: bool = False) -> Tree:
         """Return the bodies that the physics moves."""
-        return replace(
-            self._lumped[0], floating=floating, further=tuple(floats for _, floats in self.further)
-        )
+        return self._trees[bool(floating)]
+
+    @cached_property
+    def _trees(self) -> tuple[Tree, ...]:
+        further = tuple(floats for _, floats in self.further)
+        return tuple(replace(self._lumped[0], floating=each, further=further) for each in (False, True))
 
     def frame(self, link: str, *path: str | int) -> Frame:
         """Return where a link sits on its body."""

@@ -25,6 +25,11 @@ def massless_motions(M: Array) -> list[int]:
     diagonal = np.diag(M)
     if not diagonal.size:
         return []
+    # Nearly always there is none, which the eigenvalues alone show.
+    if diagonal.min() > max(1e-16 * diagonal.max(), 0.0):
+        scale = np.sqrt(diagonal)
+        if np.linalg.eigvalsh(M / scale / scale[:, None])[0] > 1e3 * TOLERANCE:
+            return []
     empty = diagonal <= 1e-16 * np.abs(diagonal).max()
     rest = np.flatnonzero(~empty)
     # Scaling to a unit diagonal keeps a finger beside a torso from looking singular.

@@ -8,17 +8,23 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from .._common.progress import waiting
 from .contacts import solve_contacts, take_out_contacts
 from .drift import correct_drift, displace
-from .integrator import advance, refresh
+from .integrator import REACHED, advance, refresh
 from .kernel import KERNELS
 from .loads import find_loads
 from .recovery import place_like, recover
 from .steppers import NOW
+from .sticking import begin_choice, change_first_wrong, end_choice, load_choice, load_stops, note_saturation
+from .striding import may_stride, note_step
+from .watches import watch_axes
 
 Call = Callable[[int, Any, Any, float], int]
 ADVANCE, REFRESH, RECOVER, PLACE_OTHER, CORRECT_DRIFT, DISPLACE, TAKE_OUT, SOLVE_CONTACTS, LOADS = range(9)
+STRIDE, LOAD_STOPS, BEGIN_CHOICE, TRY_CHOICE, CHANGE_CHOICE, END_CHOICE = range(9, 15)
 
 # No reference counts, no checks on division, and fused multiply-adds. No sum is reordered.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
@@ -76,8 +82,26 @@ def _compile(record: Any) -> Call:
 
 def _operate(operation: int, data: Any, other: Any, x: float) -> int:
     s = data[0]
-    if operation == ADVANCE:
-        return advance(s, x)
+    if operation in (ADVANCE, STRIDE):
+        # The loop is here, since a kernel of its own would have numba optimise `advance` once more.
+        striding, s.kept, s.tries = operation == STRIDE, 0, 0
+        while not striding or may_stride(s, x):
+            status = advance(s, (s.steps + 1) * s.step if striding else x)
+            if not striding or status != REACHED:
+                return status
+            note_step(s)
+            if s.until_rest and x == np.inf and s.rest_since >= 0.0:
+                break
+        return REACHED
+    if operation in (LOAD_STOPS, BEGIN_CHOICE):
+        touching = load_stops(s)
+        return int(touching) if operation == LOAD_STOPS else begin_choice(s)
+    if operation == CHANGE_CHOICE:
+        return change_first_wrong(s, x)
+    if operation == END_CHOICE:
+        watch_axes(s)
+        s.evaluated = False
+        return end_choice(s)
     if operation == RECOVER:
         return int(recover(other[0], s, x))
     if operation == PLACE_OTHER:
@@ -89,7 +113,11 @@ def _operate(operation: int, data: Any, other: Any, x: float) -> int:
     elif operation == SOLVE_CONTACTS:
         solve_contacts(s, x)
     else:
+        if operation == TRY_CHOICE:
+            load_choice(s)
         refresh(s)
+        if operation == TRY_CHOICE:
+            note_saturation(s)
         if operation == LOADS:
             find_loads(s)
         if operation == CORRECT_DRIFT:

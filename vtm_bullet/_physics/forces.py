@@ -14,8 +14,9 @@ from .dynamics import BASE_V, body_axes, dynamics, kinematics
 from .joint_laws import friction_capacity, friction_torque, passive_torque, ramp, sliding_torque
 from .kernel import Number, Numbers, kernel
 from .layout import Work
+from .reduced import reduce_columns, solve_reduced
 from .rows import fill_row, joint_row
-from .solver import add_rows, factor, holds_joint, solve
+from .solver import add_rows, holds_joint, require_factor, solve
 from .vectors import add, cross, get, rotate, scale
 
 DEGREE = 5
@@ -171,7 +172,7 @@ def _track(s: Work, t: float, choose: bool) -> None:
 def evaluate(s: Work, t: float, state: int, rate: int, choose: bool, implicit: float) -> None:
     """Write the rate of change of `Y[state]` to `Y[rate]`. Damping is implicit over a step of `implicit`."""
     place(s, state)
-    factor(s, implicit)
+    s.implicit, s.factored = implicit, False
     accelerate(s, t, rate, choose)
 
 
@@ -180,18 +181,24 @@ def accelerate(s: Work, t: float, rate: int, choose: bool) -> None:
     """Do the part of `evaluate` that depends on the forces."""
     friction(s, t, rate)
     applied(s, t, 1.0)
-    for r in range(s.rows):
+    free = reduce_columns(s)
+    # The reduced solver reads no rows, but jumps and the plugin read the ideal ones.
+    for r in range(s.rows if free < 0 else s.ideal_end):
         if s.row_column[r] < s.columns:
             fill_row(s, r)
         else:
             axis_row(s, r, s.row_column[r])
     s.rank = 0
-    add_rows(s, 0, s.ideal_end, choose)
-    add_rows(s, s.ideal_end, s.tracking_start, choose)
-    if s.tracking_end > s.tracking_start:
-        _track(s, t, choose)
-        add_rows(s, s.tracking_end, s.rows, choose)
-    solve(s, s.a[:])
+    if free >= 0:
+        solve_reduced(s, free)
+    else:
+        require_factor(s)
+        add_rows(s, 0, s.ideal_end, choose)
+        add_rows(s, s.ideal_end, s.tracking_start, choose)
+        if s.tracking_end > s.tracking_start:
+            _track(s, t, choose)
+            add_rows(s, s.tracking_end, s.rows, choose)
+        solve(s, s.a[:])
     _fill_clutches(s, s.a[:])
     for r in range(s.rows):
         if holds_joint(s, r):

@@ -181,6 +181,7 @@ def advance(s: Work, until: float) -> int:
 
         h = min(left / np.ceil(left / s.substep), cut)
         stiff = s.stiff
+        s.tries += 1
         error = try_step(s, h, stiff) / s.tolerance
         growth = min(max(0.9 / np.sqrt(np.sqrt(error + 1e-30)), 0.1), 4.0)
         s.substep = h * growth if growth < 1.0 else max(s.substep, h * growth)

@@ -17,6 +17,7 @@ from .joint_laws import LAW_PARAMETERS, JointLaws
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Flags = NDArray[np.uint8]
 
 # After the array's type come the type of an entry and the shape, in which a word is a workspace's size.
 Triple = Annotated[Array, float, 3]
@@ -24,6 +25,7 @@ PerBody = Annotated[Array, float, "bodies"]
 BodyVectors = Annotated[Array, float, "bodies", 3]
 PerColumn = Annotated[Array, float, "columns"]  # A joint's values go by its column of v.
 ColumnFlags = Annotated[Indices, int, "columns"]  # 0 or 1, since numba's records hold no arrays of bool.
+ColumnMask = Annotated[Flags, np.uint8, "columns"]  # The same, for those that Python views as a `Mask`.
 PerRow = Annotated[Array, float, "rows"]
 RowIndices = Annotated[Indices, int, "rows"]
 RowFlags = RowIndices
@@ -129,6 +131,15 @@ class Work(TreeWork, JointLaws):
     sample: Annotated[Array, float, "sample"]  # see `integrator._sample`
     peak: PerColumn  # the greatest torque so far [N·m]
 
+    steps: int  # that have ended. See `striding.py`.
+    last_step: int  # that a stride may take
+    until_rest: bool  # whether it ends at rest, if nothing more is due
+    tries: int  # of substeps, since it began
+    keep_every: int  # so many steps' sample; 0 for none
+    sample_width: int
+    kept: int  # how much of `samples` it has filled
+    samples: Annotated[Array, float, "samples"]
+
     force: PerColumn  # all but that of the rows [N·m]
     external_force: PerColumn  # what acted in PyBullet [N·m]
     external_point: Annotated[Array, float, "roots", 3]  # where it acts on a floating root, in its frame [m]
@@ -139,6 +150,19 @@ class Work(TreeWork, JointLaws):
     stuck: ColumnFlags  # whether the holding torque counts, and not the sliding one
     stop_below: PerColumn  # what the lower limit can carry: infinity where it is touched, else 0 [N·m]
     stop_above: PerColumn  # [N·m]
+
+    lower: PerColumn  # the joint's limits [rad]. See `sticking.py`.
+    upper: PerColumn
+    forward: ColumnMask  # whether a ratchet lets the joint move only up
+    backward: ColumnMask
+    locked: ColumnMask  # by an ideal row
+    tracked: ColumnMask  # by a drive
+    carried_along: ColumnMask  # tracked, or bound to move with a joint that is
+    rubbing: ColumnMask  # whether friction, a real brake or a ratchet acts, and no lock
+    resting: ColumnMask  # whether it rubs or touches a limit, and had no speed at the last event
+    held: ColumnMask  # whether a row keeps it so
+    was_stuck: ColumnMask  # as the events so far have it
+    turned: Annotated[Indices, int, "columns"]  # the axes for which that has just changed
 
     axes_end: int  # Each clutch that can slip has a column from `columns` to here, for its relative motion.
     clutch_joint: Annotated[Indices, int, "columns"]  # the column whose speed counts
@@ -217,7 +241,11 @@ class Work(TreeWork, JointLaws):
     guards: int
     G: Annotated[Array, float, 3, "guards"]  # see `guards.py`
 
+    implicit: float  # the time over which the last evaluation took damping implicitly [s]
+    factored: bool  # whether L belongs to that evaluation
     L: Square  # M = L Lᵀ, with its diagonal inverted
+    free_column: Annotated[Indices, int, "columns"]  # those that no row holds: see `reduced.py`
+    F: Square  # as L, for just those
     B: RowTable  # the rows of J L⁻ᵀ, made orthonormal
     C: RowTable  # each row's share of each of those
     rank: int  # how many there are

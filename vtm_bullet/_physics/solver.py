@@ -9,12 +9,21 @@ from __future__ import annotations
 import numpy as np
 
 from .balancer import balancer_stiffness
-from .kernel import Numbers, kernel
+from .kernel import Number, Numbers, kernel
 from .layout import Work
 
 # A row is dependent when this share of it is left, or no more than rounding in J would leave.
 DEPENDENT = 1e-8
 ROUNDING = 1e-12
+
+
+@kernel
+def implicit_inertia(s: Work, i: int, implicit: float) -> Number:
+    """Return what damping and springs add to M[i, i], if they are taken implicitly over a time `implicit`."""
+    stiffness = s.stiffness[i]
+    if implicit > 0.0 and s.balanced and s.balancer_points[i]:
+        stiffness += balancer_stiffness(s, i, s.q[i + 1])
+    return implicit * (s.damping[i] + implicit * stiffness)
 
 
 @kernel
@@ -25,9 +34,7 @@ def factor(s: Work, implicit: float) -> None:
     """
     L, M = s.L, s.M
     for i in range(s.first, s.columns):
-        band, stiffness = s.band[i], s.stiffness[i]
-        if implicit > 0.0 and s.balanced and s.balancer_points[i]:
-            stiffness += balancer_stiffness(s, i, s.q[i + 1])
+        band = s.band[i]
         for k in range(band, i + 1):
             total = M[i, k]
             for m in range(max(band, s.band[k]), k):
@@ -35,7 +42,15 @@ def factor(s: Work, implicit: float) -> None:
             if k < i:
                 L[i, k] = total * L[k, k]
             else:
-                L[i, i] = 1.0 / np.sqrt(total + implicit * (s.damping[i] + implicit * stiffness))
+                L[i, i] = 1.0 / np.sqrt(total + implicit_inertia(s, i, implicit))
+
+
+@kernel
+def require_factor(s: Work) -> None:
+    """Make L that of the last evaluation, which may have done without it."""
+    if not s.factored:
+        factor(s, s.implicit)
+        s.factored = True
 
 
 @kernel

@@ -9,7 +9,7 @@ from .forces import evaluate
 from .kernel import kernel
 from .layout import Work
 from .loads import find_loads
-from .solver import inner, whiten
+from .solver import inner, require_factor, whiten
 
 # Rows of `Y`.
 NOW, NOW_RATE, TRIAL, TRIAL_RATE, STAGE, STAGE_RATE, ERROR = range(7)
@@ -86,6 +86,7 @@ def _corner_error(s: Work, h: float) -> float:
 
     The steppers' own estimates hold for smooth forces, and would step over a corner or a whole peak unawares.
     """
+    require_factor(s)
     worst = 0.0
     for i in range(BASE_V, s.joints_end):
         if s.balancer_points[i]:
@@ -126,6 +127,7 @@ def damping_rate(s: Work) -> float:
         if s.damping[i] > 0.0 and s.a[i] != 0.0:
             for k in range(s.first, s.columns):
                 unit[k] = 1.0 * (k == i)
+            require_factor(s)
             whiten(s, unit)
             total += s.damping[i] * inner(s, unit, unit)
     return total

@@ -6,6 +6,8 @@ counts no references. Pages that a small robot never touches cost nothing.
 
 from __future__ import annotations
 
+from collections import deque
+
 import numpy as np
 
 from .._common.errors import InputError
@@ -15,7 +17,7 @@ from .contacts import PARTNER, TOUCH
 from .dynamics import BASE_Q, BASE_V
 from .forces import DEGREE
 from .integrator import REST_ACCELERATION, REST_SPEED
-from .layout import Work, layout
+from .layout import Flags, Mask, Work, layout
 from .steppers import NOW, STATE_ROWS
 from .tree import Tree, full_matrix, load_tree, sizes_of
 
@@ -45,6 +47,7 @@ _FIELDS = layout(
     states=STATE_ROWS,
     state=_POSITIONS + _COLUMNS + MAX_BRAKES,
     sample=3 + 5 * MAX_JOINTS + (BASE_Q + BASE_V) * MAX_ROOTS + 6 * MAX_SWITCHES,
+    samples=2**14,  # Room for the widest sample.
     coefficients=DEGREE + 1,
     brakes=MAX_BRAKES,
     lines=MAX_CURVE_POINTS + 1,
@@ -60,13 +63,45 @@ _FIELDS = layout(
     width=_COLUMNS + BASE_V * MAX_PARTNERS,
 )
 _SCALARS = [name for name, (_, shape) in _FIELDS.items() if not shape]
-RECORD = np.dtype([(name, kind, shape) for name, (kind, shape) in _FIELDS.items()], align=True)
+# The large tables, in which no entry is read before it is written, except for the zeros outside the bands of M.
+TABLES = ["M", "F", "L", "J", "B", "C", "samples", "idle", "push_row"]
+TABLES += ["balancer_position", "balancer_torque", "balancer_energy"]
+_ORDER = [*(name for name in _FIELDS if name not in TABLES), *TABLES]
+RECORD = np.dtype([(name, *_FIELDS[name]) for name in _ORDER], align=True)
+assert RECORD.fields
+_BEFORE_TABLES = RECORD.fields[TABLES[0]][1]
+
+# Fresh memory of this size costs as much as a short run does.
+_spare: deque[Workspace] = deque(maxlen=1)
 
 
 class Workspace(Work):
     """The record's fields as attributes, and the compiled operations on them."""
 
     def __init__(self, tree: Tree) -> None:
+        data = np.zeros(1, RECORD)
+        vars(self).update({name: data[name][0] for name, (_, shape) in _FIELDS.items() if shape})
+        self.scalars = {name: data[name] for name in _SCALARS}
+        self.data = data
+        self._start(tree)
+
+    @classmethod
+    def recycled(cls, tree: Tree) -> Workspace:
+        """Return a workspace that is as good as new, and is the one last given to `recycle` if there is one."""
+        try:
+            s = _spare.pop()
+        except IndexError:
+            return cls(tree)
+        s.M[: s.columns] = 0.0
+        s.data.view(np.uint8)[:_BEFORE_TABLES] = 0
+        s._start(tree)  # noqa: SLF001
+        return s
+
+    def recycle(self) -> None:
+        """Hand this workspace on. Nothing may use it, or a view of it, afterwards."""
+        _spare.append(self)
+
+    def _start(self, tree: Tree) -> None:
         sizes = sizes_of(tree)
         if (joints := sizes["bodies"] - sizes["roots"]) > MAX_JOINTS:
             raise InputError(f"The robot has {joints} movable joints; the limit is {MAX_JOINTS}.")
@@ -75,10 +110,7 @@ class Workspace(Work):
                 f"There may be {MAX_ROOTS} bodies, with {MAX_AXES} joints in all, of which each further floating "
                 "body takes six. Leave out those that no switch will hold."
             )
-        data = np.zeros(1, RECORD)
-        vars(self).update({name: data[name][0] for name, (_, shape) in _FIELDS.items() if shape})
-        self.scalars = {name: data[name] for name in _SCALARS}
-        self.data, self._call = data, compiler.compiled(RECORD)
+        self._call = compiler.compiled(RECORD)
         load_tree(self, tree)
         self.axes_end, self.rest_speed, self.rest_acceleration = self.columns, REST_SPEED, REST_ACCELERATION
         self.position, self.velocity = (
@@ -91,6 +123,39 @@ class Workspace(Work):
     def advance(self, until: float) -> int:
         """See `integrator.advance`."""
         return self._call(compiler.ADVANCE, self.data, self.data, until)
+
+    def stride(self, due: float) -> int:
+        """Take whole steps that end before `due`: see `striding.py`. Return as `advance` did for the last one tried."""
+        return self._call(compiler.STRIDE, self.data, self.data, due)
+
+    def load_stops(self) -> bool:
+        """See `sticking.load_stops`."""
+        return self._call(compiler.LOAD_STOPS, self.data, self.data, 0.0) == 1
+
+    def begin_choice(self) -> int:
+        """See `sticking.begin_choice`."""
+        return self._call(compiler.BEGIN_CHOICE, self.data, self.data, 0.0)
+
+    def try_choice(self) -> None:
+        """Evaluate the present state, with rows for the axes that are held or tracked."""
+        self._call(compiler.TRY_CHOICE, self.data, self.data, 0.0)
+
+    def change_first_wrong(self, slack: float) -> int:
+        """See `sticking.change_first_wrong`."""
+        return self._call(compiler.CHANGE_CHOICE, self.data, self.data, slack)
+
+    def end_choice(self) -> list[int]:
+        """Set the axes' watches, and return the axes that have stuck or begun to slip since the last choice."""
+        count = self._call(compiler.END_CHOICE, self.data, self.data, 0.0)
+        return self.turned[:count].tolist() if count else []
+
+    def joint_mask(self, flags: Flags) -> Mask:
+        """Return a view of a field by joint."""
+        return flags[self.joints].view(bool)
+
+    def axis_mask(self, flags: Flags) -> Mask:
+        """Return a view of a field by axis: by column from the first joint's on, clutches included."""
+        return flags[BASE_V : self.axes_end].view(bool)
 
     def refresh(self) -> None:
         """Evaluate the present state."""

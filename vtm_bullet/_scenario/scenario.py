@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -162,6 +163,15 @@ class Scenario(Equipment):
                     raise FieldError(("regimes", regime, k), problem)
         for k, name in enumerate(self.actuated):
             self._equipped.joint_index(name, "actuated", k)
+
+
+def started_at(scenario: Scenario, q: JointValues, v: JointValues) -> Scenario:
+    """Return `replace(scenario, q=q, v=v)`, without checking again all that does not depend on the start."""
+    variant, robot = copy(scenario), equipped_robot(scenario)
+    values.store(variant, q=q, v=v)
+    store_start(variant, robot)
+    require_within_limits(robot, variant.q)
+    return variant
 
 
 def equipped_robot(scenario: Scenario) -> Robot:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from .._common import values
@@ -13,6 +14,7 @@ from .._common.errors import FieldError, choices, warn
 from .._common.progress import progress_bar
 from .._mechanism.mechanism import Mechanism, Rule
 from .._mechanism.recorder import Recorder
+from .._mechanism.strides import Strides
 from .._mechanism.timeline import tick
 from .._model.commands import Condition
 from .._model.drives import Drive, Track, ends_at
@@ -96,18 +98,25 @@ def run_scenario(
             stack.callback(mirror.close)  # Last in, so that the brakes are applied before all else is closed.
         mechanism.advance(0.0)
         record = Recorder(mechanism, record_every, scene_of(scenario))
+        done, last, strides = 0, _steps(scenario), None
+        time_of = partial(_time_of, scenario, last)
+        if engine == "standalone" and not mirror and not window:
+            strides = Strides(mechanism, record, time_of, last, until_rest=until_rest)
         if progress:
-            bar = stack.enter_context(progress_bar(_steps(scenario), "Simulating", unit=" steps"))
+            bar = stack.enter_context(progress_bar(last, "Simulating", unit=" steps"))
         this_step = _Step()
         if on_interrupt:
             this_step.hold_back_ctrl_c(stack)
         try:
             if mirror:
                 mirror.start(scenario.step)
-            for time in _times(scenario):
+            while (before := done) < last:
                 this_step.under_way = True
-                step(time)
-                record.step()
+                if strides:
+                    done = strides.take(done)
+                else:
+                    step(time_of(done := done + 1))
+                    record.step()
                 this_step.under_way = False
                 if this_step.interrupted:
                     raise KeyboardInterrupt
@@ -116,7 +125,7 @@ def run_scenario(
                 if window:
                     window.show()
                 if progress:
-                    bar.update()
+                    bar.update(done - before)
                 if until_rest and mechanism.finished:
                     break
             if mirror:
@@ -134,7 +143,11 @@ def run_scenario(
             if on_interrupt and mechanism.time > 0 and not this_step.under_way:
                 on_interrupt(record.result(engine, mirror.log if mirror else ()))
             raise
-    return record.result(engine, mirror.log if mirror else ())
+    result = record.result(engine, mirror.log if mirror else ())
+    # A user's function may have kept a `Moment`, through which it could reach the next run's state.
+    if strides and not any(callable(each.when) for each in scenario.commands):
+        mechanism.s.recycle()
+    return result
 
 
 class _Step:
@@ -227,6 +240,5 @@ def _steps(scenario: Scenario) -> int:
     return max(1, math.ceil(scenario.duration / scenario.step - 1e-3))
 
 
-def _times(scenario: Scenario) -> Iterator[float]:
-    yield from (k * scenario.step for k in range(1, _steps(scenario)))
-    yield scenario.duration
+def _time_of(scenario: Scenario, last: int, step: int) -> float:
+    return step * scenario.step if step < last else scenario.duration
