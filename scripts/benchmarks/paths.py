@@ -118,10 +118,21 @@ def run(options):
     report("The unit: one MuJoCo rollout", unit * 1e6, "µs")
     for (what, (_, count, target)), cost in zip(work.items(), costs, strict=True):
         report(what, cost / count / unit, "units", at_most=target)
-    calls = {"predict": predictor.predict, "speed_limit": predictor.speed_limit}
-    for what, call in (calls | {"predict in category 1": driven.predict}).items():
-        median, slow = np.percentile(latencies(call, Qs, Vs), (50, 99))
-        report(f"{what}: median by the wall clock", median * 1e6, "µs")
+    # A control loop's states: a swing that takes 2 s, sampled at 1 kHz.
+    turn = np.pi * np.arange(2 * some)[:, None] / 1000
+    loop = (
+        HERE + np.subtract(THERE, HERE) * (1 - np.cos(turn)) / 2,
+        np.subtract(THERE, HERE) * np.pi * np.sin(turn) / 2,
+    )
+    for what, call, states in (
+        ("predict, random states", predictor.predict, (Qs, Vs)),
+        ("speed_limit, in a loop", predictor.speed_limit, loop),
+        ("speed_limit, random states", predictor.speed_limit, (Qs, Vs)),
+        ("Category 1: predict, random states", driven.predict, (Qs, Vs)),
+        ("Category 1: speed_limit, in a loop", driven.speed_limit, loop),
+    ):
+        median, slow = np.percentile(latencies(call, *states), (50, 99))
+        report(f"{what}: median", median * 1e6, "µs")
         report(f"{what}: 99th percentile", slow * 1e6, "µs")
     if not options.quick:
         (short, _), (long, _) = program([0, 1], 1), program([0, 1], 10)

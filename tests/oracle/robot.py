@@ -41,6 +41,9 @@ class Robot:
         self.rotor = by_joint(scenario.rotor_inertia, np.zeros(len(own)))
         self.damping = by_joint(scenario.damping, model.damping[own])
         self.friction = by_joint(scenario.friction, model.friction[own])
+        self.stiffness = by_joint(scenario.stiffness, np.zeros(len(own)))
+        self.rest = by_joint(scenario.rest, np.zeros(len(own)))
+        self.balancers = {self.names.index(name): np.array(x).T for name, x in scenario.balancer.items()}
         self.restitution = by_joint(scenario.restitution, np.zeros(len(own)))
         limits = np.column_stack([model.lowerPositionLimit, model.upperPositionLimit])[self.places]
         limits[self.unbounded] = -np.inf, np.inf
@@ -87,12 +90,16 @@ class Robot:
         return q, v
 
     def dynamics(self, x, u):
-        """Return M and the bias force."""
+        """Return M and the bias force, with that of springs and balancers."""
         q, v = self._native(x, u)
         M = pin.crba(self.model, self.data, q)
         M = (np.triu(M) + np.triu(M, 1).T)[np.ix_(self.columns, self.columns)]
         M[self.first :, self.first :] += np.diag(self.rotor)
-        return M, pin.nonLinearEffects(self.model, self.data, q, v)[self.columns]
+        bias, angles = pin.nonLinearEffects(self.model, self.data, q, v)[self.columns], self.angles(x)
+        bias[self.first :] += self.stiffness * (angles - self.rest)
+        for j, curve in self.balancers.items():
+            bias[self.first + j] -= np.interp(angles[j], *curve)
+        return M, bias
 
     def rows(self, x, u, switches):
         """Return J and dJ/dt u for ideal switches, by name, and for the mimic joints."""

@@ -1,7 +1,7 @@
 """The answer to a scenario from Pinocchio's dynamics and SciPy's DOP853: `solve(scenario)`.
 
 It knows timed commands, all switches but the rolling ball, constant and linear table drives, damping, friction,
-mimic joints and joint limits. Which resting joints slip comes from SciPy's bounded least squares.
+springs, balancers, mimic joints and joint limits. Which resting joints slip comes from SciPy's bounded least squares.
 """
 
 from dataclasses import dataclass

@@ -149,6 +149,8 @@ def test_a_foreign_checkpoint_is_left_alone(tmp_path, text):
 def test_options_that_cannot_be_served(tmp_path, monkeypatch):
     with pytest.raises(vtm.InputError, match="serves only a search"):
         vtm.estop("arm_stopping_table", checkpoint=tmp_path)
+    with pytest.raises(vtm.InputError, match="serves only a search or a program"):
+        vtm.estop("arm_stopping_table", scheduler="tcp://127.0.0.1:0")
     with pytest.raises(vtm.InputError, match="Give an address"):
         vtm.estop(searched(tmp_path), scheduler="")
     monkeypatch.setitem(sys.modules, "distributed", None)

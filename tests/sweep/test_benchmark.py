@@ -16,7 +16,8 @@ def test_every_part_runs_and_the_peers_make_the_same_stop(tmp_path):
 
     output = subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
 
-    assert re.findall(r"^== (\w+)", output, re.MULTILINE) == ["stops", "scaling", "plugin", "startup", "logs"]
+    parts = ["stops", "paths", "growth", "scaling", "plugin", "startup", "logs"]
+    assert re.findall(r"^== (\w+)", output, re.MULTILINE) == parts
     assert re.search(r"against the oracle.* met", output)
     for peer in ("MuJoCo rollout, stiff friction", "PyBullet motors"):
         (line,) = (line for line in output.splitlines() if line.startswith(peer))

@@ -143,7 +143,9 @@ def _estop(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="exit with 1 if the verdict is inconclusive, as with strict: true",
     )
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the study's search on this Dask cluster")
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run the search and the program on this Dask cluster"
+    )
     parser.add_argument(
         "--checkpoint",
         metavar="DIR",

@@ -32,11 +32,11 @@ from .study.forms import payload_forms
 from .study.study import Study
 from .validation import require_inertia
 
-# The greatest share of a speed is found to within this.
-RESOLUTION = 0.002
-# Where it is tried, about a guess and as shares of the range that is left.
-_ABOUT_A_GUESS = np.array([-0.3, -0.06, -0.02, -0.006, 0.006, 0.02, 0.06, 0.3])
-_EVENLY = np.arange(1, LANES + 1) / LANES
+# A share of a speed is a whole number of these parts.
+PARTS = 512
+# Where it is tried about a guess: in parts, and as shares of the range that is left.
+_ABOUT_THE_LAST = (-4, -2, -1, 0, 1, 2, 4)
+_ABOUT_A_GUESS = (-0.3, -0.06, -0.02, -0.006, 0.006, 0.02, 0.06, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,11 @@ class StopPredictor:
         q = np.where(
             np.isfinite(arm.limits).all(axis=0), np.nan_to_num(arm.limits / 2).sum(axis=0), arm.at_rest.q
         )
-        self.speed_limit(q, arm.coupling.sum(axis=1) * 1e-3)
+        v = arm.coupling.sum(axis=1) * 1e-3
+        self._last_size = math.inf  # of the speeds at the last limit, in parts
+        self.speed_limit(q, v)
+        self._farthest.straight(q[None], q[None])
+        simulated(arm, StopCase(category=0, motion=Steady(q, v)))
 
     def predict(self, q: ArrayLike, v: ArrayLike) -> Prediction:
         """Return the stop for a signal that comes in this state.
@@ -115,7 +119,7 @@ class StopPredictor:
     def speed_limit(self, q: ArrayLike, v: ArrayLike, *, separation: float | None = None) -> float:
         """Return the greatest share of `v`, from 0 to 1, at which a stop ends properly and meets the study's limits.
 
-        The stop at that share was run, and it is at most 0.002 too low. It is 0 too if even standing still fails.
+        The stop at that share was run, and one that is 0.002 faster fails. It is 0 too if even standing still fails.
 
         Args:
             q: The joints' positions (n,), in the order of the model's `joints`.
@@ -129,20 +133,24 @@ class StopPredictor:
                 ("separation",), "needs the study's own \"separation\", for the person's speed. Add it."
             )
         room = math.inf if separation is None else values.number(separation, "separation")
-        low, high, below, above = 0.0, 1.0, -math.inf, math.inf
-        shares = _EVENLY
-        while True:
-            excess = self._excess(q.repeat(len(shares), axis=0), shares[:, None] * v, room)
+        size = float(np.abs(v).sum())
+        # In a control loop the last answer is nearly this one, and then one batch of stops settles it.
+        guess = self._last_size / size if size else math.inf
+        near = guess < PARTS
+        tried = [*(round(guess) + k for k in _ABOUT_THE_LAST), PARTS] if near else _evenly(0, PARTS)
+        low, high, below, above = 0, PARTS + 1, -math.inf, math.inf
+        while high - low > 1:
+            parts = sorted({min(max(each, low + 1), high - 1) for each in tried})
+            excess = self._excess(q.repeat(len(parts), axis=0), np.outer(parts, v / PARTS), room).tolist()
             # Only shares below the lowest that fails count, so that none that was tried and is lower fails.
-            passing = int(np.append(excess > 0, True).argmax())
-            low, below = (shares[passing - 1], excess[passing - 1]) if passing else (low, below)
-            high, above = (shares[passing], excess[passing]) if passing < len(shares) else (high, above)
-            if high - low <= RESOLUTION:
-                return float(low)
-            shares = _EVENLY * LANES / (LANES + 1)
-            if math.isfinite(above - below) and high - low > (LANES + 1) * RESOLUTION:
-                shares = np.unique((below / (below - above) + _ABOUT_A_GUESS).clip(0.003, 0.997))
-            shares = low + (high - low) * shares
+            passing = next((k for k, each in enumerate(excess) if not each <= 0), len(parts))
+            low, below = (parts[passing - 1], excess[passing - 1]) if passing else (low, below)
+            high, above = (parts[passing], excess[passing]) if passing < len(parts) else (high, above)
+            tried = _evenly(low, high - 1)
+            if math.isfinite(above - below) and high - low > LANES + 1:
+                tried = [round(low + (high - low) * (below / (below - above) + k)) for k in _ABOUT_A_GUESS]
+        self._last_size = low * size if low < PARTS else math.inf
+        return low / PARTS
 
     def _state(self, q: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:
         """Return a checked pose and speed, each (1, n)."""
@@ -248,3 +256,8 @@ class StopPredictor:
             poses = exact[k].poses if k in exact else np.vstack([q[k], later])
             found.append(keep_out.least(poses, within=within))
         return found
+
+
+def _evenly(low: int, top: int) -> list[int]:
+    """Return a lane's worth of parts above `low`, of which the last is `top`."""
+    return [low + math.ceil((top - low) * k / LANES) for k in range(1, LANES + 1)]

@@ -29,8 +29,10 @@ from .notes import about_flagged, about_search, about_table, notes
 from .search.checkpoint import Checkpoint
 from .search.findings import Finding, search, with_search, worst_rows
 from .search.further import further_rows, varied_inputs
+from .search.running import Runner, connected
 from .search.space import Space
 from .speed import SpeedLimit, highest_speed
+from .spread import Spread
 from .stops.program import ProgramStops
 from .stops.room import with_room
 from .stops.rows import Row, farthest_travel, run_stops, stop_of
@@ -157,7 +159,7 @@ def estop(
 
     Args:
         study: A `Study`, a study file, or a bundled study's name.
-        scheduler: The address of a Dask scheduler, on whose workers the study's search then runs.
+        scheduler: The address of a Dask scheduler, on whose workers the study's search and program then run.
         checkpoint: A folder for the search's finished chunks. An interrupted search goes on from them.
         progress: Whether to show a progress bar on standard error.
     """
@@ -171,9 +173,10 @@ def validating(
     study: Study, *, scheduler: str | None, checkpoint: PathLike | None, progress: bool = True
 ) -> Iterator[Validation]:
     """Yield what `estop` returns. The checkpoint is emptied only if the block, which may write it out, succeeds."""
-    for name, given in (("scheduler", scheduler), ("checkpoint", checkpoint)):
-        if given is not None and not study.search:
-            raise InputError(f'A {name} serves only a search, and this study has none. Add "search:" to it.')
+    if checkpoint is not None and not study.search:
+        raise InputError('A checkpoint serves only a search, and this study has none. Add "search:" to it.')
+    if scheduler is not None and not (study.search or study.program):
+        raise InputError("A scheduler serves only a search or a program, and this study has neither.")
     arm, show = StudiedArm(study), values.flag(progress, "progress")
     for message in study.model.warnings:
         warn(message, depth=3)
@@ -187,12 +190,13 @@ def validating(
             # A shape that cannot be read is refused before the long work.
             _ = carried_solids(arm), gauge.targets
         in_table = table_stops(arm, study.table) if study.table else []
+    with connected(scheduler, show=show) as client, locating(study):
         with progress_bar(len(in_table), "Stops", unit="run", show=show) as bar:
             along = ProgramStops.of(gauge, study.program) if study.program else None
-            program = _along_program(along, space, bar) if along else []
+            program = _along_program(along, space, Spread(client), bar) if along else []
             table = run_stops(arm, in_table, bar, gauge.with_travel)
             stops, others = by_direction(with_room(arm, table, gauge.with_travel))
-        found = search(space, scheduler=scheduler, checkpoint=saved, show=show) if space else []
+        found = search(space, Runner(client, saved, show)) if space else []
         with progress_bar(0, "Searching zones and failed brakes", unit="run", show=show) as bar:
             further = further_rows(gauge, space, found, bar) if space else []
         searched = [*worst_rows(found), *further]
@@ -201,6 +205,8 @@ def validating(
         fastest = None
         if along and along.cycle.program.highest_speed:
             fastest = highest_speed(along, counted(study, [*stops, *others, *searched]), show=show)
+    if along:
+        along.spread = Spread(None)  # A picture may add stops later, when the cluster is gone.
     if found:
         checks = with_search(
             checks, found, sum(bool(broken(row, rules(study))) for row in counted(study, further))
@@ -247,9 +253,9 @@ def require_inertia(arm: StudiedArm) -> None:
         raise FieldError(("joints", joints[-1]), problem)
 
 
-def _along_program(along: ProgramStops, space: Space | None, bar: tqdm[Any]) -> list[Row]:
+def _along_program(along: ProgramStops, space: Space | None, spread: Spread, bar: tqdm[Any]) -> list[Row]:
     """Return the program's rows: with the study's inputs, and with the worst that its search allows."""
-    along.bar = bar
+    along.bar, along.spread = bar, spread
     along.cover(along.cases())
     if space:
         along.varied = varied_inputs(space, along)

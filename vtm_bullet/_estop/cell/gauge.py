@@ -79,6 +79,13 @@ class Gauge:
             clearances={name: found.distance for name, found in zones.items()},
         )
 
+    def prepare(self, forms: tuple[Form, ...]) -> None:
+        """Read every file that measuring needs, with a payload of these shapes."""
+        forms = forms or payload_forms(self.arm.study.payload)
+        self.farthest(forms)
+        if self.has_targets:
+            self.keep_out(forms)
+
     def farthest(self, forms: tuple[Form, ...]) -> Farthest:
         """Return what measures travel, with a payload of these shapes."""
         if forms not in self._farthest:

@@ -13,8 +13,7 @@ from ..cell.separation import protective
 from ..checks import Check, row_figure
 from ..stops.rows import Row, run_stops
 from ..study.keys import searched_categories
-from .checkpoint import Checkpoint
-from .running import Runner, connected
+from .running import Runner
 from .sampling import Sample, sample_count
 from .space import Space
 from .statistics import Quantile, Share, influences, quantiles, share
@@ -80,13 +79,9 @@ class Finding:
     highest_speed: float | None
 
 
-def search(
-    space: Space, *, scheduler: str | None, checkpoint: Checkpoint | None, show: bool
-) -> list[Finding]:
-    """Search each category, going on from what the `checkpoint` holds."""
-    with connected(scheduler, show=show) as client:
-        runner = Runner(client, checkpoint, show)
-        return [_finding(runner, Trials(space, each)) for each in searched_categories(space.arm.study)]
+def search(space: Space, runner: Runner) -> list[Finding]:
+    """Search each category, going on from what the runner's checkpoint holds."""
+    return [_finding(runner, Trials(space, each)) for each in searched_categories(space.arm.study)]
 
 
 def tail_of(odds: Odds) -> Array:

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import loky
 
@@ -19,6 +19,7 @@ from .checkpoint import Checkpoint, software
 from .sampling import SAMPLES, Arrays, sample_count
 from .trials import Trials
 
+T = TypeVar("T")
 Task = Callable[[], Arrays]
 CONNECT_TIMEOUT = 10  # s
 
@@ -42,7 +43,7 @@ class Runner:
         missing = [task for name, task in tasks.items() if name not in saved]
         with self._pool(trials) as (pool, workers):
             _log.info("Running %d tasks on a %s of %d", len(missing), type(pool).__name__, workers)
-            fresh = in_order(pool, partial(_run, software()), missing, workers)
+            fresh = in_order(pool, partial(on_same_software, software()), missing, workers)
             for name, task in tasks.items():
                 result = self.checkpoint.load(name) if self.checkpoint and name in saved else None
                 if result is None:
@@ -67,7 +68,8 @@ class Runner:
             yield loky.get_reusable_executor(cores), cores
 
 
-def _run(expected: str, task: Task) -> Arrays:
+def on_same_software(expected: str, task: Callable[[], T]) -> T:
+    """Run a task on a worker, unless its `software` is another."""
     if software() != expected:
         raise InputError(
             "A worker has another vtm-bullet or SciPy than this machine. Install the same on all."
@@ -101,7 +103,9 @@ def connected(scheduler: str | None, *, show: bool) -> Iterator[Any]:
         raise InputError(f"A worker lacks a package ({error}). Install vtm-bullet on every worker.") from None
     except (distributed.KilledWorker, FutureCancelledError, CancelledError, OSError) as error:
         problem = f"The cluster at {scheduler} was lost ({type(error).__name__})."
-        raise SimulationError(f"{problem} With a checkpoint, the same command resumes.") from None
+        raise SimulationError(
+            f"{problem} Run the same command again; with a checkpoint, a search resumes."
+        ) from None
     finally:
         # Closing a client that is trying to reconnect logs a traceback.
         with distributed.utils.silence_logging_cmgr(logging.CRITICAL):

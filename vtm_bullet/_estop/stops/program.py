@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise, product
 from typing import Any, NamedTuple
@@ -49,6 +49,7 @@ class ProgramStops:
     Attributes:
         rows: Those that have been run, in that order.
         varied: Other inputs, by their number in a `Case`, each with the category that it is for.
+        spread: What does as `tried`, perhaps elsewhere.
     """
 
     def __init__(self, gauge: Gauge, cycle: ProgramCycle, approaches: Approaches) -> None:
@@ -57,6 +58,10 @@ class ProgramStops:
         self._within: dict[Any, float] | None = None
         self.rows: list[Row] = []
         self.varied: dict[int, tuple[int, Changes]] = {}
+        self.spread: Callable[[ProgramStops, Sequence[StopCase]], list[Row]] = ProgramStops.tried
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"bar": None, "rows": [], "spread": ProgramStops.tried}
 
     @classmethod
     def of(cls, gauge: Gauge, program: Program) -> ProgramStops:
@@ -71,7 +76,7 @@ class ProgramStops:
         They are only to be judged, so a stop that stays farther off than the program itself is not measured.
         """
         other = ProgramStops(self.gauge, ProgramCycle(self.arm, self.cycle.program, speed), self._approaches)
-        other.varied = self.varied
+        other.varied, other.spread = self.varied, self.spread
         other._within = {
             target: max(distance, 0.0) + 0.001 for target, (distance, _) in self._approaches.items()
         }
@@ -136,7 +141,7 @@ class ProgramStops:
     def run(self, wanted: Iterable[tuple[Case, float]]) -> list[Row]:
         """Run the stops of these cases and triggers that have not been run, and return their rows."""
         known = {row.id for row in self.rows}
-        new = self.tried([stop for stop in self.stops(wanted) if stop.id not in known])
+        new = self.spread(self, [stop for stop in self.stops(wanted) if stop.id not in known])
         self.rows += new
         return new
 
@@ -275,6 +280,12 @@ def _approaches(gauge: Gauge, cycle: ProgramCycle) -> Approaches:
 def case_of(row: Row) -> Case:
     """Return which case a program's row is of."""
     return Case(row.category, row.failed_brake, stop_of(row).varied)
+
+
+def wanted_of(stop: StopCase) -> tuple[Case, float]:
+    """Return the case and the trigger from which `ProgramStops.stops` makes a stop."""
+    assert isinstance(stop.motion, Along)
+    return Case(stop.category, stop.failed_brake, stop.varied), stop.motion.trigger
 
 
 def by_case(rows: Iterable[Row]) -> dict[Case, list[Row]]:

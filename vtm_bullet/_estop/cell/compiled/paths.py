@@ -13,7 +13,7 @@ from .distance import compiled
 
 # Each chord of a straight motion spans at most this much of all joints' ways together [rad].
 CHORD, MOST_PAIRS = 0.1, 128
-SAMPLED = 0.005  # s between two samples of a cubic
+SAMPLED = 0.005  # s between two samples of a cubic, and in a pair of chords along a trail
 
 Indices = NDArray[np.int64]
 # Each body's parent, whether it slides, and its mount (12,): three axes and an origin. The root's is in the world.
@@ -158,6 +158,12 @@ def poses_at(pieces: Array, start: Array, step: float, count: int) -> Array:
     return poses
 
 
+@compiled
+def _chords(span: float) -> int:
+    """Return how many a piece gets. However smooth the joints' motion is, a point may turn sharply within it."""
+    return 2 * max(math.ceil(span / SAMPLED), 1)
+
+
 @cached_njit(nogil=True)
 def paired_poses(first: Array, last: Array, pieces: Array, starts: Indices) -> tuple[Array, Indices]:
     """Return the poses of N motions as `lengthen` takes them in pairs, and where each motion starts.
@@ -165,21 +171,26 @@ def paired_poses(first: Array, last: Array, pieces: Array, starts: Indices) -> t
     Each goes straight from its `first` pose (N, n) to its `last`, and then along its `Trails`.
     """
     N, n = first.shape
-    places = np.zeros(N + 1, np.int64)
+    places, straights = np.zeros(N + 1, np.int64), np.empty(N, np.int64)
     for m in range(N):
         way = 0.0
         for j in range(n):
             way += abs(last[m, j] - first[m, j])
-        pairs = min(max(math.ceil(way / (2 * CHORD)), 1), MOST_PAIRS)
-        places[m + 1] = places[m] + 1 + 2 * (pairs + starts[m + 1] - starts[m])
+        straights[m] = 1 + 2 * min(max(math.ceil(way / (2 * CHORD)), 1), MOST_PAIRS)
+        places[m + 1] = places[m] + straights[m]
+        for piece in range(starts[m], starts[m + 1]):
+            places[m + 1] += _chords(pieces[piece, 1])
     poses = np.empty((places[N], n))
     for m in range(N):
-        straight = places[m + 1] - places[m] - 2 * (starts[m + 1] - starts[m])
-        for k in range(straight):
+        for k in range(straights[m]):
             for j in range(n):
-                poses[places[m] + k, j] = first[m, j] + (last[m, j] - first[m, j]) * k / (straight - 1)
-        for k in range(2 * (starts[m + 1] - starts[m])):
-            _fill_pose(pieces[starts[m] + k // 2], 0.5 + k % 2 / 2, poses[places[m] + straight + k])
+                poses[places[m] + k, j] = first[m, j] + (last[m, j] - first[m, j]) * k / (straights[m] - 1)
+        filled = places[m] + straights[m]
+        for piece in range(starts[m], starts[m + 1]):
+            chords = _chords(pieces[piece, 1])
+            for k in range(chords):
+                _fill_pose(pieces[piece], (k + 1) / chords, poses[filled + k])
+            filled += chords
     return poses, places
 
 

@@ -1,0 +1,80 @@
+"""Shares a program's stops among this machine's cores, or a Dask cluster's."""
+
+from __future__ import annotations
+
+import logging
+import math
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import loky
+import numpy as np
+
+from .._simulate.sweep.workers import core_count, in_order
+from .search.checkpoint import software
+from .search.running import on_same_software
+from .stops.program import Case, ProgramStops, wanted_of
+from .stops.rows import CHUNK, Row, stop_of
+from .stops.stop import Steady, StopCase
+
+# Processes take as long to start as so many stops take to run.
+WORTH_STARTING = 3000
+# Each task carries the whole study, so a worker gets few.
+TASKS_PER_WORKER = 8
+
+_NOWHERE = Steady(np.zeros(0), np.zeros(0))
+_log = logging.getLogger(__name__)
+
+
+class Spread:
+    """Runs large batches of stops on the cluster of the Dask `client`, or else in processes of this machine."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._started = client, False
+
+    def __call__(self, own: ProgramStops, stops: Sequence[StopCase]) -> list[Row]:
+        """Return what `own.tried(stops)` does."""
+        client = self._client
+        workers = max(1, sum(client.nthreads().values())) if client else core_count(None)
+        least = 2 * CHUNK if client or self._started else WORTH_STARTING
+        if len(stops) < least or not (client or workers > 1):
+            return own.tried(stops)
+        # The first run here, so that only one process of this machine compiles.
+        rows, rest = own.tried(stops[:CHUNK]), stops[CHUNK:]
+        if own.bar is not None:
+            own.bar.total = (own.bar.total or 0) + len(rest)
+        size = CHUNK * math.ceil(len(rest) / (CHUNK * TASKS_PER_WORKER * workers))
+        parts = [rest[start : start + size] for start in range(0, len(rest), size)]
+        pool = client.get_executor(pure=False) if client else loky.get_reusable_executor(workers)
+        self._started, packed = True, _packed(own)
+        _log.info("Running %d stops on a %s of %d", len(rest), type(pool).__name__, workers)
+        tasks = (partial(_rows, packed, [*map(wanted_of, part)]) for part in parts)
+        results = in_order(pool, partial(on_same_software, software()), tasks, workers)
+        for stop, row in zip(rest, chain.from_iterable(_counted(own, results)), strict=True):
+            rows.append(replace(row, _stop=replace(stop_of(row), motion=stop.motion, forms=stop.forms)))
+        return rows
+
+
+def _counted(own: ProgramStops, results: Iterator[list[Row]]) -> Iterator[list[Row]]:
+    for rows in results:
+        if own.bar is not None:
+            own.bar.update(len(rows))
+        yield rows
+
+
+def _packed(own: ProgramStops) -> bytes:
+    """Return the program and its cell, with every shape read, since a worker may have none of the files."""
+    for phase in own.cycle.phases:
+        own.gauge.prepare(phase.forms)
+    return pickle.dumps(own)
+
+
+def _rows(packed: bytes, wanted: Sequence[tuple[Case, float]]) -> list[Row]:
+    """Return rows without their motions, each of which would bring the whole program back."""
+    own: ProgramStops = pickle.loads(packed)
+    rows = own.tried(own.stops(wanted))
+    return [replace(row, _stop=replace(stop_of(row), motion=_NOWHERE, forms=())) for row in rows]
