@@ -52,7 +52,7 @@ def test_a_braked_boom_stops_where_its_energy_is_spent(tmp_path, engine):
     total = result.kinetic_energy + result.potential_energy + 5 * result.position[:, 0]
     assert total == pytest.approx(16 / 6, abs=1e-7)
     assert vtm.sweep(scenario, specialize=True).position[0] == pytest.approx([end], abs=1e-8)
-    assert unmodelled(scenario) == ["Joint.balancer"]
+    assert not unmodelled(scenario)
 
 
 @pytest.mark.parametrize(

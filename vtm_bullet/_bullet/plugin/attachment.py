@@ -27,7 +27,7 @@ from .coupling import Coupling, Timing
 from .members import Member, forest_of, state_of, within_limits
 from .mounted import couple
 from .names import Names
-from .starting import Rerun, mechanism_for, put_joints
+from .starting import NextRun, mechanism_for, put_joints
 
 if TYPE_CHECKING:
     from ..._rig.rig import Rig
@@ -66,7 +66,7 @@ class Attachment:
         self.peers = _ATTACHED[self.client]
         self._switches, self._rule, self._timing, self._record_every = switches, rule, timing, record_every
         self.mirror: Mirror | None = None
-        self._rerun: Rerun | None = None
+        self._next_run: NextRun | None = None
         self._busy = threading.RLock()  # A window's stop button may close this from another thread.
         self._open = self._reused = self._mirroring = self.stepping = self.first = False
         self.drop_absent_peers()
@@ -164,7 +164,7 @@ class Attachment:
             self.members, self.mechanism.robot
         )  # One that is refused leaves the controller open.
         try:
-            self._reused = bool(self._rerun and not self.stepping and self._rerun.start(*state))
+            self._reused = bool(self._next_run and not self.stepping and self._next_run.start(*state))
         except BaseException:
             self.detach()  # It is neither at the old run's end nor at the new one's start.
             raise
@@ -210,7 +210,7 @@ class Attachment:
     def _rebuild(self, members: list[Member], switches: Mapping[str, Switch]) -> None:
         record, told, forest = self.recorder.saved(), self._coupling.saved(), forest_of(members)
         self._coupling.close()
-        self._rerun = None
+        self._next_run = None
         self.mechanism.rebuild(forest, switches, *state_of(members, forest))
         for member in self.members:
             if member not in members:
@@ -297,7 +297,7 @@ class Attachment:
     def _attach(self, rig: Rig | PathLike | None) -> None:
         self.mechanism, self.recorder, self.mirror = self._prepare(rig)
         self._couple(self.members)
-        self._rerun = Rerun(self.members, self.mechanism, self._coupling)
+        self._next_run = NextRun(self.members, self.mechanism, self._coupling)
         self._begin()
 
     def _begin(self) -> None:

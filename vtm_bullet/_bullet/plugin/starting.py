@@ -56,7 +56,7 @@ def put_joints(
         member.state.set_joints(position[span.joints], speeds[span.joints])
 
 
-class Rerun:
+class NextRun:
     """Starts again with a mechanism and a coupling that were just built, as if both were new."""
 
     def __init__(self, members: Sequence[Member], mechanism: Mechanism, coupling: Coupling) -> None:
