@@ -31,6 +31,7 @@ nav:
       - Motion files: docs/motion-files.md
       - Between a program's rows: docs/programs.md
       - Worst case and odds: docs/worst-case.md
+      - The predictor: docs/predictor.md
       - Calibration: docs/calibration.md
   - The bench:
       - Driving a rig: docs/rig.md
