@@ -3,6 +3,7 @@
 import math
 import re
 import runpy
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.optimize import brentq
 from search.studies import REACTION, level_stop
 
 import vtm_bullet as vtm
+from vtm_bullet._estop.shares import greatest_share
 from vtm_bullet._estop.stops.ramp import with_ramps
 from vtm_bullet._estop.stops.rows import simulated
 from vtm_bullet._estop.stops.stop import Steady, StopCase
@@ -96,6 +98,17 @@ def test_a_person_sets_the_speed_whatever_was_asked_before(tmp_path):
         assert_limit(own.speed_limit([0.0], [2.0], separation=gap), exact)
     assert [own.speed_limit([0.0], [2.0], separation=gap) for gap in (5.0, 0.1, -0.2, 5.0)] == [1, 0, 0, 1]
     assert own.speed_limit([0.0], [0.0], separation=0.5) == 1.0
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda x: x, lambda x: x**9, np.sign, lambda x: np.where(x > 0, np.inf, -1.0)]
+)
+def test_the_share_is_the_same_from_any_guess(shape):
+    for edge, guess in product(
+        (-1, 0.001, 0.003, 0.3, 0.5, 0.999, 1, 2), (0, 0.29, 0.5, 0.9999, 1, math.inf)
+    ):
+        found = greatest_share(lambda shares, edge=edge: shape(shares - edge), guess)
+        assert found == min(max(math.floor(edge / PART) * PART, 0), 1)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -73,14 +73,19 @@ def count(value: Any, *path: str | int) -> int:
 
 def array(value: Any, shape: tuple[int | None, ...], *path: str | int) -> Array:
     """Return a finite copy of `value` with the given shape, where None stands for any length."""
-    wanted = " by ".join("any number" if size is None else str(size) for size in shape)
+
+    def wanted() -> str:
+        return " by ".join("any number" if size is None else str(size) for size in shape)
+
     try:
         result = np.array(value, dtype=float)
     except (TypeError, ValueError):
-        raise FieldError(path, f"is not made of numbers alone. Give {wanted} of them.") from None
-    if result.ndim != len(shape) or any(a not in (None, b) for a, b in zip(shape, result.shape, strict=True)):
+        raise FieldError(path, f"is not made of numbers alone. Give {wanted()} of them.") from None
+    if result.shape != shape and (
+        result.ndim != len(shape) or any(a not in (None, b) for a, b in zip(shape, result.shape, strict=True))
+    ):
         found = " by ".join(map(str, result.shape)) or "1"
-        raise FieldError(path, f"has {found} values. Give {wanted}.")
+        raise FieldError(path, f"has {found} values. Give {wanted()}.")
     if not np.isfinite(result).all():
         raise FieldError(path, "holds NaN or infinity. Give finite numbers.")
     return result

@@ -13,14 +13,15 @@ from .._common import values
 from .._common.errors import FieldError, InputError, listed, warn
 from .._common.files import PathLike
 from .._common.values import Array
-from .._lanes.assembly import LANES
 from .._model.model import robot_of
 from .._model.start import SLACK
+from .._simulate.sweep.fast.runner import FastPath
 from .._simulate.sweep.job import Job
 from .cell.gauge import Gauge
 from .cell.separation import minimum_distance
 from .checks import rules
 from .doubts.gather import doubts, still_open
+from .shares import TOGETHER, greatest_share
 from .stops.followed import Stopped
 from .stops.lanes import lanes_of
 from .stops.rows import simulated
@@ -31,12 +32,6 @@ from .study.arm import StudiedArm
 from .study.forms import payload_forms
 from .study.study import Study
 from .validation import require_inertia
-
-# A share of a speed is a whole number of these parts.
-PARTS = 512
-# Where it is tried about a guess: in parts, and as shares of the range that is left.
-_ABOUT_THE_LAST = (-4, -2, -1, 0, 1, 2, 4)
-_ABOUT_A_GUESS = (-0.3, -0.06, -0.02, -0.006, 0.006, 0.02, 0.06, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,16 +83,19 @@ class StopPredictor:
             warn(doubt.message, depth=1)
         self._forms, self._rules = payload_forms(study.payload), rules(study)
         self._farthest, self._zoned = self._gauge.farthest(self._forms), any(x.zones for x in self._rules)
-        self._rows = self._lanes.path.table(Job(self._lanes.power_cut, LANES, {}))
+        job = Job(self._lanes.power_cut, TOGETHER, {})
+        self._one, self._several = (FastPath(job, announce=True, lanes=k) for k in (1, TOGETHER))
+        self._rows = self._one.table(job).view(float).reshape(TOGETHER, -1)
         self._ramp_times = np.array([arm.axes[name].ramp_time or 0.0 for name in arm.driven])
         self._settles = any(axis.settling_times[category] for axis in arm.axes.values())
+        self._capacity, self._masses = arm.holding_capacity(arm.holding_torques()), self._lanes.masses(1.0)
         self._still = ~arm.coupling.any(axis=1)
         # Everything compiles now, and not in the user's loop.
         q = np.where(
             np.isfinite(arm.limits).all(axis=0), np.nan_to_num(arm.limits / 2).sum(axis=0), arm.at_rest.q
         )
         v = arm.coupling.sum(axis=1) * 1e-3
-        self._last_size = math.inf  # of the speeds at the last limit, in parts
+        self._last_size = math.inf  # of the speeds at the last limit
         self.speed_limit(q, v)
         self._farthest.straight(q[None], q[None])
         simulated(arm, StopCase(category=0, motion=Steady(q, v)))
@@ -110,7 +108,7 @@ class StopPredictor:
             v: Their speeds (n,).
         """
         q, v = self._state(q, v)
-        ran, exact = self._stops(q, v)
+        ran, exact = self._stops(q, v, with_trails=False)
         if ran.status[0]:
             return Prediction(STATUSES[ran.status[0]], np.full(q.shape[1], np.nan), math.inf, math.inf)
         tool = exact[0].tool_travel if exact else self._tool_travel(q, ran)[0]
@@ -133,24 +131,14 @@ class StopPredictor:
                 ("separation",), "needs the study's own \"separation\", for the person's speed. Add it."
             )
         room = math.inf if separation is None else values.number(separation, "separation")
+        # In a control loop the last limit, as a speed, is nearly this one.
         size = float(np.abs(v).sum())
-        # In a control loop the last answer is nearly this one, and then one batch of stops settles it.
-        guess = self._last_size / size if size else math.inf
-        near = guess < PARTS
-        tried = [*(round(guess) + k for k in _ABOUT_THE_LAST), PARTS] if near else _evenly(0, PARTS)
-        low, high, below, above = 0, PARTS + 1, -math.inf, math.inf
-        while high - low > 1:
-            parts = sorted({min(max(each, low + 1), high - 1) for each in tried})
-            excess = self._excess(q.repeat(len(parts), axis=0), np.outer(parts, v / PARTS), room).tolist()
-            # Only shares below the lowest that fails count, so that none that was tried and is lower fails.
-            passing = next((k for k, each in enumerate(excess) if not each <= 0), len(parts))
-            low, below = (parts[passing - 1], excess[passing - 1]) if passing else (low, below)
-            high, above = (parts[passing], excess[passing]) if passing < len(parts) else (high, above)
-            tried = _evenly(low, high - 1)
-            if math.isfinite(above - below) and high - low > LANES + 1:
-                tried = [round(low + (high - low) * (below / (below - above) + k)) for k in _ABOUT_A_GUESS]
-        self._last_size = low * size if low < PARTS else math.inf
-        return low / PARTS
+        share = greatest_share(
+            lambda shares: self._excess(q.repeat(len(shares), axis=0), shares[:, None] * v, room),
+            guess=self._last_size / size if size else math.inf,
+        )
+        self._last_size = share * size if share < 1 else math.inf
+        return share
 
     def _state(self, q: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:
         """Return a checked pose and speed, each (1, n)."""
@@ -164,17 +152,20 @@ class StopPredictor:
             raise FieldError(("q", arm.robot.joint_names[j]), problem)
         return q[None], np.where(self._still, 0.0, v)[None]
 
-    def _stops(self, q: Array, v: Array) -> tuple[SteadyStops, dict[int, Stopped]]:
+    def _stops(self, q: Array, v: Array, *, with_trails: bool) -> tuple[SteadyStops, dict[int, Stopped]]:
         """Return the stops from the states (N, n), and those of them that took the general path."""
         arm, category = self._arm, self._category
         ramps = np.zeros(len(q))
         if category:
             slowing, speeds = Slowing.steady(arm, 1.0, q, v), v[:, arm.columns]
             limits = slowing.limits[:, len(arm.columns) :]
-            ramps = slowing.shortest(least_ramps(arm, speeds, speeds != 0, self._ramp_times, limits))
-        table = self._rows[: len(q)].view(float).copy().view(self._rows.dtype)
-        ran, exact = steady_stops(arm, category, table, q, v, arm.study.reaction_time, ramps), {}
-        for k in np.flatnonzero(ran.unanswered).tolist():
+            ramps = slowing.shortest(
+                least_ramps(arm, speeds, speeds != 0, self._ramp_times, limits), few=True
+            )
+        path, reaction, exact = self._one if len(q) == 1 else self._several, arm.study.reaction_time, {}
+        table = np.ndarray(len(q), path.template.dtype, self._rows.copy())
+        ran = steady_stops(arm, category, table, q, v, reaction, ramps, path=path, with_trails=with_trails)
+        for k in ran.unanswered.nonzero()[0].tolist():
             exact[k] = stop = simulated(
                 arm, StopCase(category=category, motion=Steady(q[k], v[k]), ramp=ramps[k])
             )
@@ -195,10 +186,10 @@ class StopPredictor:
     def _excess(self, q: Array, v: Array, room: float) -> Array:
         """Return (N,) by how much each stop is beyond the limit that it meets least well; infinite if it is flagged."""
         arm, study = self._arm, self._arm.study
-        ran, exact = self._stops(q, v)
+        apart = study.separation and (room < math.inf or study.limits.separation)
+        ran, exact = self._stops(q, v, with_trails=bool(study.limits.distance or apart or self._zoned))
         ended = ran.status == 0
         time, travel = np.where(ended, self._time(v, ran), 0.0), np.zeros(len(q))
-        apart = study.separation and (room < math.inf or study.limits.separation)
         if study.limits.distance or apart:
             travel = self._farthest.onwards(q, ran.released, ran.trails, self._tool_travel(q, ran))
             for k, stop in exact.items():
@@ -234,9 +225,9 @@ class StopPredictor:
 
     def _holding_margin(self, q: Array, end: Array) -> Array:
         poses, arm = np.concatenate([q[:1], end])[None], self._arm
-        still = np.zeros_like(poses)
+        still = np.zeros(poses.shape)
         margins = arm.holding_margin(
-            arm.holding_torques(), self._lanes.drive_torque(1.0, poses, still, still, still)[0]
+            self._capacity, self._lanes.torques(self._masses, poses, still, still)[0]
         )
         return np.asarray(np.minimum(margins[0], margins[1:]))
 
@@ -256,8 +247,3 @@ class StopPredictor:
             poses = exact[k].poses if k in exact else np.vstack([q[k], later])
             found.append(keep_out.least(poses, within=within))
         return found
-
-
-def _evenly(low: int, top: int) -> list[int]:
-    """Return a lane's worth of parts above `low`, of which the last is `top`."""
-    return [low + math.ceil((top - low) * k / LANES) for k in range(1, LANES + 1)]

@@ -20,8 +20,8 @@ import numpy as np
 
 from .tracing import Symbol, Trace
 
-LANES = 8
-V, MASK = f"<{LANES} x double>", f"<{LANES} x i1>"
+LANES = 8  # unless fewer rows are run at a time, for which a narrower vector is quicker
+# In the templates below, V is a vector of numbers and MASK one of conditions.
 
 # Reads and assigns the fields of its argument. If it returns a condition, it is repeated until that is
 # false in every lane, and so it must leave alone the lanes in which it is false already.
@@ -29,16 +29,16 @@ Block = Callable[[Any], Symbol | None]
 Fields = Mapping[str, tuple[int, ...]]
 
 INSTRUCTIONS = {
-    **{name: f"f{name} contract {V} {{}}, {{}}" for name in ("add", "sub", "mul", "div")},
-    "neg": f"fneg contract {V} {{}}",
-    "abs": f"call {V} @llvm.fabs.v{LANES}f64({V} {{}})",
-    "sqrt": f"call {V} @llvm.sqrt.v{LANES}f64({V} {{}})",
-    "less": f"fcmp olt {V} {{}}, {{}}",
-    "at_most": f"fcmp ole {V} {{}}, {{}}",
-    "and": f"and {MASK} {{}}, {{}}",
-    "or": f"or {MASK} {{}}, {{}}",
-    "not": f"xor {MASK} {{}}, <{', '.join(['i1 true'] * LANES)}>",
-    "select": f"select {MASK} {{}}, {V} {{}}, {V} {{}}",
+    **{name: "f" + name + " contract {V} {}, {}" for name in ("add", "sub", "mul", "div")},
+    "neg": "fneg contract {V} {}",
+    "abs": "call {V} @llvm.fabs.v{LANES}f64({V} {})",
+    "sqrt": "call {V} @llvm.sqrt.v{LANES}f64({V} {})",
+    "less": "fcmp olt {V} {}, {}",
+    "at_most": "fcmp ole {V} {}, {}",
+    "and": "and {MASK} {}, {}",
+    "or": "or {MASK} {}, {}",
+    "not": "xor {MASK} {}, <{TRUE}>",
+    "select": "select {MASK} {}, {V} {}, {V} {}",
 }
 
 DRIVER = """
@@ -129,21 +129,28 @@ def size(fields: Fields) -> int:
     return sum(map(math.prod, fields.values()))
 
 
-def blank_memory(width: int) -> Any:
+def blank_memory(width: int, lanes: int = LANES) -> Any:
     """Return zeros for so many numbers in every lane, aligned for a vector."""
-    spare = np.zeros((width + 1) * LANES)
-    return spare[-(spare.ctypes.data // spare.itemsize) % LANES :]
+    spare = np.zeros((width + 1) * lanes)
+    return spare[-(spare.ctypes.data // spare.itemsize) % lanes :]
 
 
-def assemble(schedule: Sequence[Block], row: Fields, scratch: Fields) -> str:
+def assemble(schedule: Sequence[Block], row: Fields, scratch: Fields, lanes: int = LANES) -> str:
     """Return the module that runs `schedule` on rows of the fields `row`. `scratch` lasts for one round."""
     names = {block: f"@block{k}" for k, block in enumerate(dict.fromkeys(schedule))}
     calls = "\n".join(f"  call void {names[block]}(ptr %memory)" for block in schedule)
-    functions = ["\n".join(_function(name, block, {**row, **scratch})) for block, name in names.items()]
+    functions = [
+        "\n".join(_function(name, block, {**row, **scratch}, lanes)) for block, name in names.items()
+    ]
     record = math.prod([*scratch.values()][1])
     return "\n".join(
-        [*functions, DRIVER.format(V=V, LANES=LANES, width=size(row), record=record, calls=calls)]
+        [*functions, DRIVER.format(**_words(lanes), width=size(row), record=record, calls=calls)]
     )
+
+
+def _words(lanes: int) -> dict[str, object]:
+    true = ", ".join(["i1 true"] * lanes)
+    return {"LANES": lanes, "V": f"<{lanes} x double>", "MASK": f"<{lanes} x i1>", "TRUE": true}
 
 
 def _traced(block: Block, fields: Fields) -> tuple[Trace, list[Symbol], dict[int, Any], Symbol | None]:
@@ -169,16 +176,18 @@ def _needed(trace: Trace, results: Sequence[Any]) -> set[Symbol]:
     return needed
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, lanes: int) -> str:
     if isinstance(value, Symbol):
         return value.name
     element = f"double 0x{struct.pack('>d', value).hex()}"
-    return f"<{', '.join([element] * LANES)}>"
+    return f"<{', '.join([element] * lanes)}>"
 
 
-def _function(name: str, block: Block, fields: Fields) -> Iterator[str]:
+def _function(name: str, block: Block, fields: Fields, lanes: int) -> Iterator[str]:
     """Yield a block's lines. Loads come as late and stores as early as they can, to spare registers."""
     trace, old, changed, again = _traced(block, fields)
+    words = _words(lanes)
+    V, MASK = words["V"], words["MASK"]
     needed = _needed(trace, [*changed.values(), again])
     unread = needed.intersection(old)
     homes: dict[Any, list[int]] = {}
@@ -195,7 +204,7 @@ def _function(name: str, block: Block, fields: Fields) -> Iterator[str]:
     def write(slots: Sequence[int]) -> Iterator[str]:
         for slot in slots:
             yield from read(old[slot], changed[slot])
-            yield f"  store {V} {_text(changed[slot])}, ptr %slot{slot}"
+            yield f"  store {V} {_text(changed[slot], lanes)}, ptr %slot{slot}"
 
     yield f"define internal void {name}(ptr %memory) noinline nounwind {{\nstart:\n  br label %body\nbody:"
     for slot in sorted({*changed, *(each.operands[0] for each in unread)}):
@@ -204,9 +213,10 @@ def _function(name: str, block: Block, fields: Fields) -> Iterator[str]:
     for symbol in trace.symbols.values():
         if symbol in needed and symbol.operation != "load":
             yield from read(*symbol.operands)
-            yield f"  {symbol.name} = {INSTRUCTIONS[symbol.operation].format(*map(_text, symbol.operands))}"
+            operands = (_text(each, lanes) for each in symbol.operands)
+            yield f"  {symbol.name} = {INSTRUCTIONS[symbol.operation].format(*operands, **words)}"
             yield from write(homes.get(symbol, ()))
     if again is not None:
-        yield f"  %bits = bitcast {MASK} {again.name} to i{LANES}\n  %again = icmp ne i{LANES} %bits, 0"
+        yield f"  %bits = bitcast {MASK} {again.name} to i{lanes}\n  %again = icmp ne i{lanes} %bits, 0"
         yield "  br i1 %again, label %body, label %end\nend:"
     yield "  ret void\n}"

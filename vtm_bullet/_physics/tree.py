@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from .._common.values import Array, Vector
 from .dynamics import BASE_Q, BASE_V
-from .layout import Mask, TreeWork, layout
+from .layout import TreeWork, layout
 from .rows import FIXED, WORLD
 from .vectors import ZERO
 
@@ -142,9 +141,4 @@ def numeric(table: Any, batch: tuple[int, ...] = ()) -> Array:
 
 def full_matrix(lower: Array) -> Array:
     """Return the symmetric matrices (..., n, n) that have this lower triangle."""
-    return np.where(_lower_triangle(lower.shape[-1]), lower, lower.swapaxes(-1, -2))
-
-
-@cache
-def _lower_triangle(n: int) -> Mask:
-    return np.tri(n, dtype=bool)
+    return np.tril(lower) + np.swapaxes(np.tril(lower, -1), -1, -2)

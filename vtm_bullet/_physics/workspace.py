@@ -7,6 +7,7 @@ counts no references. Pages that a small robot never touches cost nothing.
 from __future__ import annotations
 
 from collections import deque
+from functools import cache
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from .contacts import PARTNER, TOUCH
 from .dynamics import BASE_Q, BASE_V
 from .forces import DEGREE
 from .integrator import REST_ACCELERATION, REST_SPEED
-from .layout import Flags, Mask, Work, layout
+from .layout import Flags, Indices, Mask, Work, layout
 from .steppers import NOW, STATE_ROWS
-from .tree import Tree, full_matrix, load_tree, sizes_of
+from .tree import Tree, load_tree, sizes_of
 
 MAX_JOINTS = 128
 MAX_IDEAL_ROWS = 256
@@ -196,12 +197,18 @@ class Workspace(Work):
 
     def mass_matrix(self) -> Array:
         """Return M at the last evaluation, without a fixed base's columns."""
-        free = slice(self.first, self.columns)
-        return full_matrix(self.M[free, free])
+        return self.M.take(_lower_entries(self.first, self.columns))
 
     def axes(self, body: int) -> Array:
         """Return a body's rotation at the last evaluation."""
         return np.column_stack([self.x_axis[body], self.y_axis[body], self.z_axis[body]])
+
+
+@cache
+def _lower_entries(first: int, end: int) -> Indices:
+    """Return, for each entry of a symmetric matrix over these columns, where M's lower triangle has it."""
+    k = np.arange(first, end)
+    return np.asarray(np.maximum.outer(k, k) * _COLUMNS + np.minimum.outer(k, k))
 
 
 def _scalar(name: str) -> property:

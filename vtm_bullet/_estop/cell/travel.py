@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._common.values import Array
-from ..._simulate.sweep.trails import Trails
+from ..._simulate.sweep.trails import Trails, no_trails
 from ..study.arm import StudiedArm
 from ..study.forms import Form
 from .bodies import TOOL, link_solids, tool_solids
@@ -48,13 +48,14 @@ class Farthest:
     def along(self, poses: Array, known: float = 0.0) -> tuple[float, str]:
         """Return the longest path [m] through close poses (N, n), and whose it is. The tool's may be `known`."""
         longest = np.array([known])
-        (part,) = self._lengthen(poses, np.array([0, len(poses)]), False, longest)
+        (part,) = self._lengthen(
+            np.require(poses, requirements=("C", "W")), np.array([0, len(poses)]), False, longest
+        )
         return float(longest[0]), self._names[max(part, 0)]
 
     def straight(self, first: Array, last: Array, *, tool_only: bool = False) -> Array:
         """Return (N,) the longest paths, as the joints go evenly from the `first` poses (N, n) to the `last`."""
-        none = Trails(np.empty((0, 2 + 6 * first.shape[1])), np.zeros(len(first) + 1, np.intp))
-        return self.onwards(first, last, none, np.zeros(len(first)), tool_only=tool_only)
+        return self.onwards(first, last, no_trails(*first.shape), np.zeros(len(first)), tool_only=tool_only)
 
     def onwards(
         self, first: Array, last: Array, trails: Trails, known: Array, *, tool_only: bool = False
@@ -80,9 +81,7 @@ class Farthest:
 
         points, groups, spreads = self._parts
         parts = points, groups[:1] if tool_only else groups, spreads
-        return lengthen(
-            self._chain, parts, np.require(poses, requirements=("C", "W")), starts, paired, longest
-        )
+        return lengthen(self._chain, parts, poses, starts, paired, longest)
 
 
 class _ToolPath:

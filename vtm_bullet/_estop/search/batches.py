@@ -101,7 +101,7 @@ class Batch:
         given, brakes = self.arguments(), self.arm.brakes
         following = {j: following_holding_torque(brakes[j], x) for j, x in given.get("torque", {}).items()}
         holding = {**self.arm.holding_torques(), **following, **given.get("holding_torque", {})}
-        margin = self.arm.holding_margin(holding, self._static_load(q))
+        margin = self.arm.holding_margin(self.arm.holding_capacity(holding), self._static_load(q))
         return np.asarray(1 / margin.clip(1e-9))
 
     def _payload(self) -> tuple[float | Array, list[float | Array]]:

@@ -34,14 +34,16 @@ def with_poses(arm: StudiedArm, row: Row, poses: Array) -> Row:
     if stop.category:
         planned = ramp_state(arm.with_values(stop.changes), stop.motion, stop.ramp, np.ones(1), stop.lead)[0]
         off = bool(np.abs(poses[-1] - planned).max() > ON_PATH)
-    return replace(row, _poses=np.vstack([poses[:-1:stride], poses[-1:]]), _strays=off)
+    return replace(row, _poses=np.concatenate([poses[:-1:stride], poses[-1:]]), _strays=off)
 
 
 def sheet_of(rows: Sequence[Row]) -> Array:
     """Return the poses (K, T, n) of stops at the same times after their signals."""
     paths = [poses_of(row) for row in rows]
-    longest = max(map(len, paths))
-    return np.array([np.pad(each, ((0, longest - len(each)), (0, 0)), mode="edge") for each in paths])
+    sheet = np.empty((len(paths), max(map(len, paths)), paths[0].shape[1]))
+    for own, path in zip(sheet, paths, strict=True):
+        own[: len(path)], own[len(path) :] = path, path[-1]
+    return sheet
 
 
 class Gaps:

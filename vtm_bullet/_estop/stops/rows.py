@@ -214,7 +214,8 @@ def _holding_margins(arm: StudiedArm, ended: Mapping[StopCase, Stopped]) -> dict
         # The pose at rest alone would flatter a brake that lets the arm sink until it hangs.
         q = np.concatenate([ended[stop].poses[[0, -1]] for stop in alike])[None]
         weight = lanes_of(arm).drive_torque(load, q, *[np.zeros_like(q)] * 3)[0]
-        margins = arm.holding_margin(arm.holding_torques(failed), weight).reshape(-1, 2).min(axis=1).tolist()
+        capacity = arm.holding_capacity(arm.holding_torques(failed))
+        margins = arm.holding_margin(capacity, weight).reshape(-1, 2).min(axis=1).tolist()
         found |= {stop: margin for stop, margin in zip(alike, margins, strict=True) if margin < math.inf}
     return found
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
 from scipy.optimize.elementwise import find_root
 
 from ..._common.values import Array
@@ -102,15 +103,18 @@ class Slowing:
             np.maximum.at(highest, motion, self.shares(rows[motion], ramps[motion], crest).max(axis=(1, 2)))
         return np.asarray(highest)
 
-    def shortest(self, least: Array) -> Array:
-        """Return each motion's shortest ramp (N,) [s] from `least` up, infinite where none fits the duration."""
+    def shortest(self, least: Array, *, few: bool = False) -> Array:
+        """Return each motion's shortest ramp (N,) [s] from `least` up, infinite where none fits the duration.
+
+        For a `few`, the roots are found one by one, since SciPy takes milliseconds to set out on them together.
+        """
         ramps = np.maximum(least, SHORTEST)
         left = np.flatnonzero(self.demand(np.arange(len(ramps)), ramps) > 1)
         if left.size:
-            ramps[left] = self._longer(left, ramps[left])
+            ramps[left] = self._longer(left, ramps[left], few)
         return np.where((ramps > np.maximum(self.longest, SHORTEST)) | (least > self.longest), np.inf, ramps)
 
-    def _longer(self, rows: Rows, least: Array) -> Array:
+    def _longer(self, rows: Rows, least: Array, few: bool) -> Array:
         """Return the ramps of motions for which the `least` will not do."""
         # A longer ramp is not always easier, since it may reach a heavier pose: take the first that works.
         trials = np.maximum(trial_ramps(self.arm), least[:, None])
@@ -132,16 +136,25 @@ class Slowing:
         ramps, found = np.full(len(rows), np.inf), np.flatnonzero(first >= 0)
         if found.size:
             shorter = np.where(first[found] > 0, trials[found, first[found] - 1], least[found])
-            ramps[found] = (
-                1
-                / find_root(
-                    lambda rate, own: self.demand(own.astype(np.intp), 1 / rate) - 1,
-                    (1 / trials[found, first[found]], 1 / shorter),
-                    args=(rows[found],),
-                    tolerances={"xrtol": 1e-12, "fatol": 1e-12},
-                ).x
-            )
+            rates = 1 / trials[found, first[found]], 1 / shorter
+            ramps[found] = 1 / self._fastest(rows[found], *rates, few)
         return ramps
+
+    def _fastest(self, rows: Rows, low: Array, high: Array, few: bool) -> Array:
+        """Return the rates 1 / T at which the drives just cope, between some at which they do and do not."""
+
+        def excess(rates: Array, own: Array) -> Array:
+            return self.demand(own.astype(np.intp), 1 / rates) - 1
+
+        if few:
+            return np.array(
+                [
+                    brentq(lambda rate, own: excess(np.array([rate]), own)[0], a, b, (row,), rtol=1e-10)
+                    for a, b, row in zip(low, high, rows[:, None], strict=True)
+                ]
+            )
+        tolerances = {"xrtol": 1e-12, "fatol": 1e-12}
+        return np.asarray(find_root(excess, (low, high), args=(rows,), tolerances=tolerances).x)
 
 
 def steady_path(q: Array, v: Array) -> Way:

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._common.values import Array
+from ..._simulate.sweep.fast.runner import FastPath
 from ..._simulate.sweep.fast.stepping import LIMIT, MOVING
-from ..._simulate.sweep.trails import Trails, run_with_trails
+from ..._simulate.sweep.trails import Trails, no_trails, run_with_trails
 from ..study.arm import StudiedArm
 from .lanes import lanes_of
 from .rows import FLAGS
@@ -50,6 +51,9 @@ def steady_stops(
     v: Array,
     reaction: Array | float,
     ramps: Array | float,
+    *,
+    path: FastPath | None = None,
+    with_trails: bool = True,
 ) -> SteadyStops:
     """Return the stops from the poses and speeds (N, n) at the signal.
 
@@ -57,21 +61,27 @@ def steady_stops(
         table: A row of the arm's lanes for each, with its masses and brakes. It is used up.
         reaction: The reaction times.
         ramps: How long the drives take to stop: 0 in category 0, and infinite where they cannot.
+        path: The arm's code for fewer lanes, if there are few stops.
     """
     lanes, overloaded = lanes_of(arm), np.isinf(ramps)
+    path = path or lanes.path
     ramps = np.where(overloaded, 0.0, ramps) if category else 0.0
     driven = reaction + ramps + np.zeros(len(q))
     released = q + v * (driven - ramps / 2)[:, None]
     beyond = (((released < lanes.limits[0]) | (released > lanes.limits[1])) & (v != 0)).any(axis=1)
     released[beyond] = q[beyond]
     speeds = np.where(beyond[:, None] | bool(category), 0.0, v)
-    lanes.path.start(table, released, speeds)
+    path.start(table, released, speeds)
     table["duration"] -= driven
     if category:
-        lanes.path.hold(table, math.inf if category == 2 else None)
-    trails = run_with_trails(lanes.path, table)
+        path.hold(table, math.inf if category == 2 else None)
+    if with_trails:
+        trails = run_with_trails(path, table)
+    else:
+        trails = no_trails(*q.shape)
+        path.execute(table)
     later, status = table["joint_stop_time"].max(axis=1), _BY_OUTCOME[table["outcome"].astype(np.intp)]
-    unanswered = lanes.path.unanswered(table, speeds) & ~beyond & ~overloaded
+    unanswered = path.unanswered(table, speeds) & ~beyond & ~overloaded
     status[beyond] = STATUSES.index("limit")
     status[overloaded] = STATUSES.index("overload")
     time = np.where(v.any(axis=1) | (later > 0), driven + later, 0.0)

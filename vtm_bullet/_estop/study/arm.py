@@ -174,16 +174,20 @@ class StudiedArm:
         times = [self.axes[name].settling_times[category] for name in self.driven]
         return np.asarray(np.where(moving | ~moving.any(axis=-1, keepdims=True), times, 0.0).max(axis=-1))
 
-    def holding_margin(self, torques: Mapping[str, float | Array], load: Array) -> Array:
-        """Return (N,) the least ratio of holding `torques`, by joint, to the static `load` (N, n), or infinity."""
+    def holding_capacity(self, torques: Mapping[str, float | Array]) -> Array:
+        """Return (..., m) what these holding `torques`, by joint, hold at each drive; infinity where none acts."""
         shares, joints = np.abs(self.coupling), self.robot.joint_names
         braked = [name in torques for name in joints] @ shares > 0
         each = np.broadcast_arrays(*(torques.get(name, 0.0) for name in joints))
-        holding, weight = np.stack(each, axis=-1) @ shares, np.abs(load @ self.coupling)
-        loaded = braked & (weight > 1e-9 * holding)
-        return np.asarray(
-            np.divide(holding, weight, out=np.full_like(weight, np.inf), where=loaded).min(axis=1)
+        return np.where(braked, np.stack(each, axis=-1) @ shares, np.inf)
+
+    def holding_margin(self, capacity: Array, load: Array) -> Array:
+        """Return (N,) the least ratio of a `holding_capacity` to the static `load` (N, n), or infinity."""
+        weight = np.abs(load @ self.coupling)
+        ratios = np.divide(
+            capacity, weight, out=np.full(weight.shape, np.inf), where=weight > 1e-9 * capacity
         )
+        return np.asarray(ratios.min(axis=1))
 
     def holding_torques(self, failed: str | None = None) -> dict[str, float]:
         """Return what each working brake holds. An ideal lock has no margin to run out of."""

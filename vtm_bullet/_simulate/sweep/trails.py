@@ -34,6 +34,11 @@ class Trails(NamedTuple):
         return self.pieces[self.starts[k] : self.starts[k + 1]]
 
 
+def no_trails(count: int, joints: int) -> Trails:
+    """Return those of stops that go nowhere."""
+    return Trails(np.empty((0, 2 + 6 * joints)), np.zeros(count + 1, np.intp))
+
+
 def curves_of(pieces: Array) -> Array:
     """Return the coefficients (S, 6, n) of some pieces."""
     return pieces[:, 2:].reshape(len(pieces), 6, (pieces.shape[1] - 2) // 6)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...._common.values import Array
-from ...._lanes.assembly import assemble, blank_memory, size
+from ...._lanes.assembly import LANES, assemble, blank_memory, size
 from ...._lanes.machine_code import machine_code
 from ...._model.drives import TorqueTable
 from ...._model.model import robot_of
@@ -61,8 +61,8 @@ def fill_varied(table: Any, job: Job, rows: slice) -> None:
 class FastPath:
     """Runs the stops of a job in whose scenario nothing is `unmodelled`. Threads may share it."""
 
-    def __init__(self, job: Job, *, announce: bool) -> None:
-        scenario = job.scenario
+    def __init__(self, job: Job, *, announce: bool, lanes: int = LANES) -> None:
+        scenario, self.lanes = job.scenario, lanes
         ramps = max((len(drive_ramps(drive)) for drive in scenario.drives.values()), default=0)
         self.brakes = {
             name: each for name, each in used_switches(scenario).items() if isinstance(each, Brake)
@@ -74,7 +74,9 @@ class FastPath:
         row, scratch = stepping.row_fields(arm), stepping.scratch_fields(arm.n)
         self.job, self.arm, self.width = job, arm, size(row) + size(scratch)
         self.code = machine_code(
-            arm.key, lambda: assemble(stepping.schedule(arm), row, scratch), announce=announce
+            f"{lanes} {arm.key}",
+            lambda: assemble(stepping.schedule(arm), row, scratch, lanes),
+            announce=announce,
         )
         self.template = np.zeros(1, [(name, float, shape) for name, shape in row.items()])
         self._fill_shared(self.template)
@@ -113,7 +115,7 @@ class FastPath:
         """Run the rows to their ends. Each one's row of `room` gets as many of its pieces as fit."""
         if room is not None:
             table["room"], table["first_piece"] = room.shape[1], room.shape[1] * np.arange(len(table))
-        memory = blank_memory(self.width)
+        memory = blank_memory(self.width, self.lanes)
         self.code(table.ctypes.data, len(table), memory.ctypes.data, 0 if room is None else room.ctypes.data)
 
     def unanswered(self, table: Any, speeds: Array) -> Any:
