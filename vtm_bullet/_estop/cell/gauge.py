@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..._common.values import Array
-from ..stops.rows import Row, stop_of
+from ..stops.rows import Row, amended, stop_of
 from ..study.arm import StudiedArm
 from ..study.forms import Form, payload_forms
 from ..study.keys import zones_of
@@ -54,7 +53,7 @@ class Gauge:
     def with_travel(self, row: Row, poses: Array) -> Row:
         """Return a row with the travel of the part that goes farthest through its poses (N, n)."""
         travel, link = self.farthest(self.forms(row)).along(poses, row.travel or 0.0)
-        return replace(row, travel=travel, travel_link=link)
+        return amended(row, travel=travel, travel_link=link)
 
     def with_clearances(
         self, row: Row, poses: Array, *, may_start_inside: bool = True, within: Within | None = None
@@ -67,11 +66,11 @@ class Gauge:
             poses, may_start_inside=may_start_inside, within=within
         )
         zones = {name: found for (name, is_edge), found in nearest.items() if not is_edge}
-        row = replace(row, _nearest={target: found[:2] for target, found in nearest.items()})
+        row = amended(row, _nearest={target: found[:2] for target, found in nearest.items()})
         if not zones:
             return row
         zone = min(zones, key=lambda name: zones[name].distance)
-        return replace(
+        return amended(
             row,
             clearance=zones[zone].distance,
             clearance_link=zones[zone].link,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..._common.values import Array
 from ..cell.bodies import carried_solids
 from ..cell.frames import body_frames, box_about, by_body, in_world
 from ..study.arm import StudiedArm
-from .rows import Row, poses_of, stop_of, strays
+from .rows import Row, amended, poses_of, stop_of, strays
 from .stop import ramp_state
 
 # A stop between two others may lie this far [m] from where theirs put it.
@@ -34,7 +33,7 @@ def with_poses(arm: StudiedArm, row: Row, poses: Array) -> Row:
     if stop.category:
         planned = ramp_state(arm.with_values(stop.changes), stop.motion, stop.ramp, np.ones(1), stop.lead)[0]
         off = bool(np.abs(poses[-1] - planned).max() > ON_PATH)
-    return replace(row, _poses=np.concatenate([poses[:-1:stride], poses[-1:]]), _strays=off)
+    return amended(row, _poses=np.concatenate([poses[:-1:stride], poses[-1:]]), _strays=off)
 
 
 def sheet_of(rows: Sequence[Row]) -> Array:

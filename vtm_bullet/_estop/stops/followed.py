@@ -73,14 +73,13 @@ def followed_stops(arm: StudiedArm, stops: Sequence[StopCase]) -> list[Stopped |
     speeds = table["v"].copy()
     trails = run_with_trails(lanes.path, table)
     unanswered, found = lanes.path.unanswered(table, speeds).tolist(), list[Stopped | None]()
+    low, high = np.array([each.bounds for each in drivens]).swapaxes(0, 1)
+    near = ((low < lanes.limits[0] + SLACK) | (high > lanes.limits[1] - SLACK)).any(axis=1).tolist()
     columns = (table[name] for name in ("outcome", "joint_stop_time", "peak_torque", "absorbed"))
     for k, (stop, driven, outcome, stopped, peak, absorbed) in enumerate(
         zip(stops, drivens, *columns, strict=True)
     ):
-        near = (driven.bounds[0] < lanes.limits[0] + SLACK).any() or (
-            driven.bounds[1] > lanes.limits[1] - SLACK
-        ).any()
-        if unanswered[k] or near or (driven.sticks and stop.category < 2):
+        if unanswered[k] or near[k] or (driven.sticks and stop.category < 2):
             found.append(None)
         elif outcome in (MOVING, LIMIT):
             found.append(Stopped("moving" if outcome == MOVING else "limit"))

@@ -138,7 +138,7 @@ def _next_rest(arm: StudiedArm, motion: Along, within: float) -> float | None:
     before, now, after = speed[:-2], speed[1:-1], speed[2:]
     # A turn lies between two samples, of which the slower is within one step's change of zero.
     slow = now <= np.maximum(np.maximum(before, after) - now, AT_REST * top_speed(motion.trajectory))
-    rests = np.append(speed[0] == 0, slow & (now <= before) & (now <= after))
+    rests = np.concatenate([speed[:1] == 0, slow & (now <= before) & (now <= after)])
     return float(times[rests.argmax()]) if rests.any() else None
 
 

@@ -102,6 +102,13 @@ class Row:
 Measure = Callable[[Row, Array], Row]
 
 
+def amended(row: Row, **figures: Any) -> Row:
+    """Do as `dataclasses.replace`, whose walk through all the fields was a twentieth of a stop's cost."""
+    new = object.__new__(Row)
+    vars(new).update(vars(row), **figures)
+    return new
+
+
 def stop_of(row: Row) -> StopCase:
     """Return the stop that was run for a row."""
     return row._stop  # noqa: SLF001

@@ -169,17 +169,13 @@ def reference_of(arm: StudiedArm, stop: StopCase, ramp: float) -> tuple[Array, A
     def shares(span: float) -> Array:
         # A steady motion and its ramp are polynomials, which one cubic piece holds exactly.
         pieces = 1 if isinstance(stop.motion, Steady) else math.ceil(span / KNOT_SPACING)
-        return np.linspace(0, 1, pieces + 1 if span else 1)
+        return np.arange(pieces + 1) / pieces if span else np.zeros(1)
 
     reaction = arm.study.reaction_time + stop.lead
-    times = reaction * shares(reaction)
-    q, v, _ = stop.motion.at(times)
-    q, v = arm.coupled(q), arm.moved(v)
-    if ramp:
-        u = shares(ramp)[1:]
-        position, slope, _ = ramp_state(arm, stop.motion, ramp, u, stop.lead)
-        times = np.append(times, reaction + ramp * u)
-        q, v = np.vstack([q, position]), np.vstack([v, slope * (1 - u)[:, None]])
+    before, u = reaction * shares(reaction), shares(ramp)[1:]
+    q, v, _ = stop.motion.at(np.concatenate([before, reaction + ramp * (u - u**2 / 2)]))
+    times, rate = np.concatenate([before, reaction + ramp * u]), np.concatenate([np.ones(len(before)), 1 - u])
+    q, v = arm.coupled(q), arm.moved(v) * rate[:, None]
     # A spline may overshoot a limit that its samples only touch.
     q[0] = np.clip(q[0], *arm.limits)
     return times, q, v + 0.0
