@@ -130,7 +130,7 @@ def packed(solids: Sequence[tuple[int, Solid, Array]]) -> Solids:
     """Return solids, each after its body and before its normal, as compiled code takes them."""
     points = [each for _, solid, _ in solids for each in (solid.vertices, solid.tree.reshape(-1, 3))]
     starts, figures = np.cumsum([0, *map(len, points)]), []
-    leaves = [len(solid.tree) // 2 for _, solid, _ in solids]
+    leaves = [len(tree) // 16 for tree in points[1::2]]  # Two nodes of eight corners for each.
     index = np.column_stack(
         [[body for body, _, _ in solids], starts[:-1:2], starts[1::2], starts[1::2], leaves]
     )

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from ..._common.files import digest
 from ..._common.values import Array
-from ..._model.meshes import Mesh, read_mesh, side_files
+from ..._model.meshes import read_mesh, side_files
 from ..._model.parts import ORIGIN, Shape, as_matrix
 from ..study.forms import Form, Zone, turn_of
 from .trees import NO_TREE, box_tree, odd_share, winding
@@ -39,8 +39,12 @@ class Surface:
     def triangles(self) -> Array:
         return np.asarray(self.vertices[np.asarray(self.faces, dtype=int)])
 
-    @cached_property
+    @property
     def tree(self) -> Array:
+        return self._tree
+
+    @cached_property
+    def _tree(self) -> Array:
         return box_tree(self.triangles)
 
     @cached_property
@@ -70,6 +74,22 @@ class Surface:
             or odd_share(self._once, point, spread_directions(40)) > ENCLOSED
             for point in points[boxed]
         )
+
+
+class _Placed(Surface):
+    """A surface in another frame. Its tree and its parts are slow to find, so they are the original's, moved."""
+
+    def __init__(self, original: Surface, position: Array, R: Array) -> None:
+        super().__init__(original.vertices @ R.T + position, original.faces)
+        self._original, self._position, self._R = original, position, R
+
+    @property
+    def tree(self) -> Array:
+        return (self._original.tree.reshape(-1, 3) @ self._R.T + self._position).reshape(-1, 8, 3)
+
+    @cached_property
+    def parts(self) -> Array:
+        return self._original.parts @ self._R.T + self._position
 
 
 class Solid(NamedTuple):
@@ -114,7 +134,7 @@ class Solid(NamedTuple):
 
     def placed(self, position: Array, R: Array) -> Solid:
         """Return the solid in the frame in which its own has this pose."""
-        surface = self.surface and Surface(self.surface.vertices @ R.T + position, self.surface.faces)
+        surface = self.surface and _Placed(self.surface, position, R)
         return Solid(self.vertices @ R.T + position, R @ self.disc, self.radius, surface)
 
 
@@ -122,8 +142,7 @@ def solid_of(shape: Shape) -> Solid:
     """Return a shape in its link's frame."""
     disc, radius, surface = 0.0, 0.0, None
     if shape.mesh:
-        mesh, hull = _mesh(shape.mesh)
-        vertices, surface = hull * shape.size, Surface(mesh.vertices * shape.size, mesh.faces)
+        vertices, surface = _mesh(shape.mesh, shape.size)
     elif shape.kind == "box":
         vertices = _CORNERS * shape.size
     elif shape.kind == "sphere":
@@ -163,19 +182,19 @@ def hull_of(points: Array) -> Array:
     return points[ConvexHull(points, qhull_options="QJ").vertices] if len(points) > 8 else points
 
 
-def _mesh(path: Path) -> tuple[Mesh, Array]:
-    """Return a file's mesh and its hull. Many parts of a study need them, so they are kept by content."""
+def _mesh(path: Path, scale: tuple[float, ...]) -> tuple[Array, Surface]:
+    """Return a file's hull and its surface. Many parts of a study need them, so they are kept by content."""
     try:
         content = tuple(digest(file) for file in (path, *side_files(path)) if file.is_file())
     except OSError:  # `read_mesh` says what is wrong.
         content = ()
-    return _read(path, content)
+    return _read(path, scale, content)
 
 
 @lru_cache(maxsize=64)
-def _read(path: Path, _content: tuple[str, ...]) -> tuple[Mesh, Array]:
+def _read(path: Path, scale: tuple[float, ...], _content: tuple[str, ...]) -> tuple[Array, Surface]:
     mesh = read_mesh(path)
-    return mesh, hull_of(mesh.vertices)
+    return hull_of(mesh.vertices) * scale, Surface(mesh.vertices * scale, mesh.faces)
 
 
 def spread_directions(count: int) -> Array:
