@@ -124,6 +124,31 @@ def test_new_limits_show_in_the_model_at_once_and_outlast_the_controller(tmp_pat
     assert p.getJointInfo(body, 0, client)[8:10] == (0.25, 4)
 
 
+def test_damping_can_be_set_to_zero(arm, client):
+    def coasted(damping):
+        p.changeDynamics(body, 0, jointDamping=damping, physicsClientId=client)
+        controller.reset(q=STARTS[0][0], v=STARTS[0][1])
+        return run(controller, 0.2).position.tolist()
+
+    body, controller = attach(arm, client, "brakes")
+    free = coasted(0.0)
+    assert coasted(5.0) != free and coasted(0.0) == free
+    coasted(5.0)
+    p.changeDynamics(body, 0, jointDamping=0.0, physicsClientId=client)
+    controller.close()
+    assert p.getJointInfo(body, 0, client)[6] == 0
+
+
+def test_a_new_time_step_is_not_taken_for_a_motor(arm, client):
+    _, controller = attach(arm, client, "floor")
+    controller.engage("elbow")
+    run(controller, 0.1)
+    controller.reset(q=STARTS[0][0], v=STARTS[0][1])
+    p.setTimeStep(0.002, client)
+    controller.step()
+    assert not controller._attachment._coupling._informed
+
+
 def test_a_reset_voids_saved_states_and_leaves_results_alone(arm, client):
     body, controller = attach(arm, client, "brakes")
     before = episode(controller, body, client)

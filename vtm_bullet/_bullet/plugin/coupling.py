@@ -116,6 +116,9 @@ class Coupling:
             return False
         raws = self._read(True)
         as_built = not (self._written or self._parameters) and self.changes.is_as_built(parameters, raws)
+        if parameters["fixedTimeStep"] != self._s.step:
+            for motors in self.motors:
+                motors.users()  # An idle motor goes on reporting its last impulse, over the new step.
         self.changes.adopt_parameters(parameters)
         self._parameters, self.step_size = parameters, parameters["fixedTimeStep"]
         self._substeps = self._world.substeps = max(parameters["numSubSteps"], 1)

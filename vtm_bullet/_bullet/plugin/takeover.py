@@ -16,6 +16,8 @@ from ..quiet import p
 
 # PyBullet lets a slow body sleep 2 s after it was last woken [s].
 WAKE_INTERVAL = 1.0
+# What a joint keeps in PyBullet in place of its damping. It does nothing, and can be told from a user's 0.
+TOKEN_DAMPING = 2.0**-100
 
 
 class Takeover:
@@ -42,7 +44,7 @@ class Takeover:
                 now,
                 lower=limits.lower,
                 upper=limits.upper,
-                damping=now.damping or before.damping,
+                damping=before.damping if now.damping == TOKEN_DAMPING else now.damping,
                 friction=file.friction,
                 mimic=file.mimic,
             )
@@ -55,7 +57,7 @@ class Takeover:
         self._idle.clear()
         self._taken = dict(zip(reading.joint_indices, self.robot(reading).movable, strict=True))
         for (index, joint), reported in zip(self._taken.items(), reading.in_bullet.movable, strict=True):
-            self._set(index, joint, damping=0.0, lower=-math.inf, upper=math.inf)
+            self._set(index, joint, damping=TOKEN_DAMPING, lower=-math.inf, upper=math.inf)
             if reported.limited and not joint.limited:
                 self._idle[index] = reported.lower, reported.upper
 
@@ -70,7 +72,7 @@ class Takeover:
 
     def is_back(self, info: Sequence[Any]) -> bool:
         """Return whether a joint, as `getJointInfo` gives it, has been given damping or limits since."""
-        return info[6] != 0 or self._has_new_limits(info)
+        return info[6] != (TOKEN_DAMPING if self._taken[info[0]].damping else 0) or self._has_new_limits(info)
 
     def give_back(self) -> None:
         """What the user has set meanwhile stands, even if no review has seen it yet."""
@@ -78,7 +80,8 @@ class Takeover:
         for index, joint in self._taken.items():
             info = p.getJointInfo(self._body, index, self._client)
             lower, upper = info[8:10] if self._has_new_limits(info) else (joint.lower, joint.upper)
-            self._set(index, joint, damping=info[6] or joint.damping, lower=lower, upper=upper)
+            damping = joint.damping if info[6] == TOKEN_DAMPING else info[6]
+            self._set(index, joint, damping=damping, lower=lower, upper=upper)
         self._taken.clear()
         refresh_joint_info(self._client)
 
