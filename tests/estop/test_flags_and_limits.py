@@ -3,7 +3,18 @@
 import re
 
 import pytest
-from estop.cases import GRAVITY, LENGTH, LEVEL_AXIS, LEVER, MASS, ONE_ROW, PAYLOAD, lever, run
+from estop.cases import (
+    GRAVITY,
+    LENGTH,
+    LEVEL_AXIS,
+    LEVER,
+    MASS,
+    ONE_ROW,
+    PAYLOAD,
+    lever,
+    run,
+    write_trajectory,
+)
 
 import vtm_bullet as vtm
 from vtm_bullet._estop.report.summary import summary
@@ -139,3 +150,18 @@ def test_a_urdfs_friction_does_not_shorten_a_stop_unasked(tmp_path):
     found = run(lever(tmp_path, urdf=rubbing, categories=[0]))
     assert found.stops[0].angle == plain.stops[0].angle
     assert any("friction and damping of axis are left out" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("category", [0, 1])
+def test_a_joint_that_is_parked_on_its_limit_may_not_lean_on_it(tmp_path, category):
+    parked = write_trajectory(tmp_path / "parked.csv", [0, 0.1, 0.2, 0.3], {"axis": [0.0] * 4})
+
+    def statuses(limits):
+        axis = {"limits": limits, "brake": {"torque": 70.0 if category == 0 else 30.0, "delay": 0.03}}
+        program = {"trajectory": parked, "failed_brakes": "skip"}
+        settings = {"base": LEVEL_AXIS, "categories": [category], "ramp_time": 0.1, "table": False}
+        study = lever(tmp_path, axis=axis, program=program, **settings)
+        return {row.status for row in run(study).program}
+
+    assert statuses((-1.0, 0.0)) == {"limit"}
+    assert "limit" not in statuses((0.0, 100.0))  # Its weight takes it away from this one.

@@ -23,6 +23,8 @@ KNOT_SPACING = 0.01
 BRIEF = 0.025
 # A limit that no stop reaches [rad, or m].
 FAR = 1e4
+# A joint that the drives bring to a limit has this much room beyond it [rad, or m].
+HAIR = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,14 +155,26 @@ def scenario_of(arm: StudiedArm, stop: StopCase) -> Scenario:
         switches=brakes | locks,
         commands=[(braking, "engage", name) for name in brakes if stop.category < 2],
         drives=drives,
+        limits={**arm.at_rest.limits, **_eased_limits(arm, q)},
         description=f"Stop {stop.id}, in category {stop.category}. The stop signal comes at time 0.",
     )
+
+
+def _eased_limits(arm: StudiedArm, q: Array) -> dict[str, tuple[float, float]]:
+    """Return limits a hair wider for the joints that can move, and touch theirs in the poses (K, n).
+
+    Else a joint could lean on its limit with no event, and the limit would do the work of its brake.
+    """
+    lower, upper = arm.limits
+    touching = (np.minimum(q - lower, upper - q).min(axis=0) < HAIR / 2) & arm.coupling.any(axis=1)
+    return {arm.robot.joint_names[j]: (lower[j] - HAIR, upper[j] + HAIR) for j in touching.nonzero()[0]}
 
 
 def power_cut(arm: StudiedArm) -> Scenario:
     """Return category 0 from the instant at which the drives lose power, for callers that set many starts."""
     still = Steady(arm.at_rest.q, arm.at_rest.v)
-    return scenario_of(arm, StopCase(category=0, motion=still, changes={"reaction_time": 0.0}))
+    scenario = scenario_of(arm, StopCase(category=0, motion=still, changes={"reaction_time": 0.0}))
+    return replace(scenario, limits=arm.at_rest.limits)
 
 
 def reference_of(arm: StudiedArm, stop: StopCase, ramp: float) -> tuple[Array, Array, Array]:
