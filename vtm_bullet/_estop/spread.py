@@ -5,26 +5,25 @@ from __future__ import annotations
 import logging
 import math
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
-import loky
 import numpy as np
 
-from .._simulate.sweep.workers import core_count, in_order
+from .._simulate.sweep.workers import core_count, in_order, process_pool
 from .search.checkpoint import software
 from .search.running import on_same_software
 from .stops.program import Case, ProgramStops, wanted_of
-from .stops.rows import CHUNK, Row, stop_of
+from .stops.rows import CHUNK, Row, amended, stop_of
 from .stops.stop import Steady, StopCase
 
 # Processes take as long to start as so many stops take to run.
 WORTH_STARTING = 3000
-# Each task carries the whole study, so a worker gets few.
-TASKS_PER_WORKER = 8
+# Each task carries the whole study, so a worker gets few, unless the progress bar would stand still.
+TASKS_PER_WORKER, LARGEST_TASK = 8, 8 * CHUNK
 
 _NOWHERE = Steady(np.zeros(0), np.zeros(0))
 _log = logging.getLogger(__name__)
@@ -47,23 +46,21 @@ class Spread:
         rows, rest = own.tried(stops[:CHUNK]), stops[CHUNK:]
         if own.bar is not None:
             own.bar.total = (own.bar.total or 0) + len(rest)
-        size = CHUNK * math.ceil(len(rest) / (CHUNK * TASKS_PER_WORKER * workers))
+        size = min(CHUNK * math.ceil(len(rest) / (CHUNK * TASKS_PER_WORKER * workers)), LARGEST_TASK)
         parts = [rest[start : start + size] for start in range(0, len(rest), size)]
-        pool = client.get_executor(pure=False) if client else loky.get_reusable_executor(workers)
         self._started, packed = True, _packed(own)
-        _log.info("Running %d stops on a %s of %d", len(rest), type(pool).__name__, workers)
         tasks = (partial(_rows, packed, [*map(wanted_of, part)]) for part in parts)
-        results = in_order(pool, partial(on_same_software, software()), tasks, workers)
-        for stop, row in zip(rest, chain.from_iterable(_counted(own, results)), strict=True):
-            rows.append(replace(row, _stop=replace(stop_of(row), motion=stop.motion, forms=stop.forms)))
+        with nullcontext(client.get_executor(pure=False)) if client else process_pool(workers) as pool:
+            _log.info("Running %d stops on a %s of %d", len(rest), type(pool).__name__, workers)
+            results = in_order(pool, partial(on_same_software, software()), tasks, workers)
+            for part, found in zip(parts, results, strict=True):
+                for stop, row in zip(part, found, strict=True):
+                    rows.append(
+                        amended(row, _stop=replace(stop_of(row), motion=stop.motion, forms=stop.forms))
+                    )
+                if own.bar is not None:
+                    own.bar.update(len(part))
         return rows
-
-
-def _counted(own: ProgramStops, results: Iterator[list[Row]]) -> Iterator[list[Row]]:
-    for rows in results:
-        if own.bar is not None:
-            own.bar.update(len(rows))
-        yield rows
 
 
 def _packed(own: ProgramStops) -> bytes:
@@ -77,4 +74,4 @@ def _rows(packed: bytes, wanted: Sequence[tuple[Case, float]]) -> list[Row]:
     """Return rows without their motions, each of which would bring the whole program back."""
     own: ProgramStops = pickle.loads(packed)
     rows = own.tried(own.stops(wanted))
-    return [replace(row, _stop=replace(stop_of(row), motion=_NOWHERE, forms=())) for row in rows]
+    return [amended(row, _stop=replace(stop_of(row), motion=_NOWHERE, forms=())) for row in rows]

@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import loky
-
 from ..._common.errors import FieldError, InputError, SimulationError, missing_extra
 from ..._common.progress import waiting
-from ..._simulate.sweep.workers import core_count, in_order
+from ..._simulate.sweep.workers import core_count, in_order, process_pool
 from .checkpoint import Checkpoint, software
 from .sampling import SAMPLES, Arrays, sample_count
 from .trials import Trials
@@ -65,7 +63,8 @@ class Runner:
                 pool.shutdown(cancel_futures=True)
         else:
             # Stops that run one by one spend their time in Python, where threads take turns.
-            yield loky.get_reusable_executor(cores), cores
+            with process_pool(cores) as processes:
+                yield processes, cores
 
 
 def on_same_software(expected: str, task: Callable[[], T]) -> T:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
+from multiprocessing import resource_tracker
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -62,16 +65,35 @@ def run_general(
     chunks = [rows[start : start + GENERAL_CHUNK] for start in range(0, len(rows), GENERAL_CHUNK)]
     tasks = ({k: alone(k) for k in chunk} for chunk in chunks)
     results: Iterator[Stops] = map(run_stops, tasks)
-    if (processes := min(cores, len(rows) // STOPS_PER_PROCESS)) > 1:
-        # The first chunk runs here, so that only one process compiles the integrator. Unlike the standard
-        # library's, loky's processes do not run the user's script again.
-        results = chain(
-            [next(results)], in_order(loky.get_reusable_executor(processes), run_stops, tasks, processes)
-        )
-    with progress_bar(len(rows), "Stops, one by one", unit=" stops", show=show) as bar:
+    with ExitStack() as stack:
+        if (processes := min(cores, len(rows) // STOPS_PER_PROCESS)) > 1:
+            first = next(results)  # It runs here, so that only one process compiles the integrator.
+            pool = stack.enter_context(process_pool(processes))
+            results = chain([first], in_order(pool, run_stops, tasks, processes))
+        bar = stack.enter_context(progress_bar(len(rows), "Stops, one by one", unit=" stops", show=show))
         for chunk, part in zip(chunks, results, strict=True):
             copy_stops(stops, chunk, part)
             bar.update(len(chunk))
+
+
+@contextmanager
+def process_pool(count: int) -> Iterator[Executor]:
+    """Yield processes that stay for the next caller. Ctrl-C does not reach them; it and any error end them here.
+
+    Unlike the standard library's, loky's processes do not run the user's script again.
+    """
+    pool = loky.get_reusable_executor(count)
+    try:
+        with ExitStack() as stack:
+            if hasattr(signal, "pthread_sigmask"):  # The first task starts them, and they inherit the mask.
+                resource_tracker.ensure_running()  # Started later, it would lift the mask.
+                before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+                stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+            pool.submit(int)
+        yield pool
+    except (Exception, KeyboardInterrupt):
+        pool.shutdown(kill_workers=True)
+        raise
 
 
 def in_order(pool: Executor, run: Callable[[Any], T], tasks: Iterable[Any], workers: int) -> Iterator[T]:
