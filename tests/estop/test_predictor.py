@@ -136,6 +136,40 @@ def test_it_agrees_with_the_general_path(seed):
     assert max(errors) < 1e-6
 
 
+def test_a_slow_stop_that_fails_rules_out_the_faster_ones(tmp_path):
+    """Rising fast, the lever is clear of the floor when its brake closes. From rest it drops onto it."""
+    floor = {"floor": {"type": "plane", "point": (0, 0, -BALL - 0.002), "normal": (0, 0, 1)}}
+    own = predictor(tmp_path, base=LEVEL_AXIS, program={"trajectory": swing(tmp_path), "keep_out": floor})
+    assert own.predict([0.0], [-2.0]).position < 0 < own.predict([0.0], [0.0]).position * LENGTH - 0.002
+    assert [own.speed_limit([q], [-2.0]) for q in (0.0, -0.5, 0.0)] == [0, 1, 0]
+
+
+def test_a_load_that_the_program_takes_up_counts(tmp_path):
+    wall = {"wall": {"type": "plane", "point": (0, 0.4, 0), "normal": (0, -1, 0)}}
+    ball = {"type": "sphere", "center": (LENGTH, 0, 0), "radius": 0.25}
+    moves = [{"to": [-1.0], "acceleration": 3.0}, {"to": [-0.5], "load": 1.0, "shape": ball}]
+    found = predictor(tmp_path, program={"moves": moves, "keep_out": wall}).speed_limit([0.0], [2.0])
+    assert_limit(found, brentq(lambda v: LENGTH * math.sin(level_stop(v)[0] / LENGTH) - 0.15, 0.3, 2) / 2)
+
+
+def test_states_on_and_just_past_a_limit(tmp_path):
+    own = predictor(
+        tmp_path,
+        0.0,
+        base=LEVEL_AXIS,
+        axis={"limits": (-1, 0)},
+        separation={"detection_time": 0.02, "intrusion": 0.1},
+    )
+    assert [own.predict([q], [0.0]).status for q in (-1.001, -1 - 1e-9, -1, 0, 1e-9)] == [
+        "limit",
+        "rest",
+        "rest",
+        "limit",
+        "limit",
+    ]
+    assert [own.speed_limit([q], [0.5], separation=math.inf) for q in (-1.001, -1)] == [0, 1]
+
+
 def test_bad_input_is_named(tmp_path):
     own = predictor(tmp_path)
     for call, message in (

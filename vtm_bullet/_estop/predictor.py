@@ -14,24 +14,26 @@ from .._common.errors import FieldError, InputError, listed, warn
 from .._common.files import PathLike
 from .._common.values import Array
 from .._model.model import robot_of
-from .._model.start import SLACK
 from .._simulate.sweep.fast.runner import FastPath
 from .._simulate.sweep.job import Job
+from .cell.bodies import all_forms
 from .cell.gauge import Gauge
 from .cell.separation import minimum_distance
 from .checks import rules
 from .doubts.gather import doubts, still_open
-from .shares import TOGETHER, greatest_share
+from .shares import MOST_AT_ONCE, TOGETHER, greatest_share
 from .stops.followed import Stopped
 from .stops.lanes import lanes_of
 from .stops.rows import simulated
 from .stops.slowing import Slowing, least_ramps
 from .stops.steady import STATUSES, SteadyStops, steady_stops
-from .stops.stop import Steady, StopCase
+from .stops.stop import HAIR, Steady, StopCase
 from .study.arm import StudiedArm
-from .study.forms import payload_forms
 from .study.study import Study
 from .validation import require_inertia
+
+# A joint that is farther past a limit than this [rad, or m] is taken for a mistake in units.
+OVERRUN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,9 @@ class StopPredictor:
             raise FieldError(("category",), problem)
         robot_of(study.model).require_sound()
         self._arm = arm = StudiedArm(study)
+        category = int(category)
         require_inertia(arm)
-        self._lanes, self._category, self._gauge = lanes_of(arm), int(category), Gauge(arm)
+        self._lanes, self._category, self._gauge = lanes_of(arm), category, Gauge(arm)
         if self._lanes.obstacles:
             problem = (
                 "a predictor needs compiled code, which cannot model an ideal lock or a moving mimic joint"
@@ -81,11 +84,11 @@ class StopPredictor:
             raise InputError(f"{study.source or 'The study'}: {problem}, or more than 16 joints.")
         for doubt in still_open(study, doubts(arm)):
             warn(doubt.message, depth=1)
-        self._forms, self._rules = payload_forms(study.payload), rules(study)
+        self._forms, self._rules = tuple(all_forms(study)), rules(study)
         self._farthest, self._zoned = self._gauge.farthest(self._forms), any(x.zones for x in self._rules)
-        job = Job(self._lanes.power_cut, TOGETHER, {})
+        job = Job(self._lanes.power_cut, MOST_AT_ONCE, {})
         self._one, self._several = (FastPath(job, announce=True, lanes=k) for k in (1, TOGETHER))
-        self._rows = self._one.table(job).view(float).reshape(TOGETHER, -1)
+        self._rows = self._one.table(job).view(float).reshape(MOST_AT_ONCE, -1)
         self._ramp_times = np.array([arm.axes[name].ramp_time or 0.0 for name in arm.driven])
         self._settles = any(axis.settling_times[category] for axis in arm.axes.values())
         self._capacity, self._masses = arm.holding_capacity(arm.holding_torques()), self._lanes.masses(1.0)
@@ -107,17 +110,22 @@ class StopPredictor:
             q: The joints' positions (n,), in the order of the model's `joints`.
             v: Their speeds (n,).
         """
-        q, v = self._state(q, v)
+        q, v, beyond = self._state(q, v)
         ran, exact = self._stops(q, v, with_trails=False)
-        if ran.status[0]:
-            return Prediction(STATUSES[ran.status[0]], np.full(q.shape[1], np.nan), math.inf, math.inf)
+        if beyond or ran.status[0]:
+            return Prediction(
+                "limit" if beyond else STATUSES[ran.status[0]],
+                np.full(q.shape[1], np.nan),
+                math.inf,
+                math.inf,
+            )
         tool = exact[0].tool_travel if exact else self._tool_travel(q, ran)[0]
         return Prediction("rest", ran.position[0].copy(), float(self._time(v, ran)[0]), float(tool or 0.0))
 
     def speed_limit(self, q: ArrayLike, v: ArrayLike, *, separation: float | None = None) -> float:
-        """Return the greatest share of `v`, from 0 to 1, at which a stop ends properly and meets the study's limits.
+        """Return the greatest share of `v`, from 0 to 1, up to which a stop ends properly and meets the study's limits.
 
-        The stop at that share was run, and one that is 0.002 faster fails. It is 0 too if even standing still fails.
+        The stop at that share was run, and one that is 0.002 faster fails. It is 0 if the slowest stop fails.
 
         Args:
             q: The joints' positions (n,), in the order of the model's `joints`.
@@ -125,12 +133,15 @@ class StopPredictor:
             separation: How far the nearest person is from the arm [m]. The protective separation distance Sp
                 must be no greater. It needs the study's `separation`.
         """
-        (q, v), study = self._state(q, v), self._arm.study
+        (q, v, beyond), study = self._state(q, v), self._arm.study
         if separation is not None and not study.separation:
             raise FieldError(
                 ("separation",), "needs the study's own \"separation\", for the person's speed. Add it."
             )
-        room = math.inf if separation is None else values.number(separation, "separation")
+        nobody = separation is None or (isinstance(separation, float) and separation == math.inf)
+        room = math.inf if nobody else values.number(separation, "separation")
+        if beyond:
+            return 0.0
         # In a control loop the last limit, as a speed, is nearly this one.
         size = float(np.abs(v).sum())
         share = greatest_share(
@@ -140,17 +151,17 @@ class StopPredictor:
         self._last_size = share * size if share < 1 else math.inf
         return share
 
-    def _state(self, q: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:
-        """Return a checked pose and speed, each (1, n)."""
-        arm, limits = self._arm, self._lanes.limits
+    def _state(self, q: ArrayLike, v: ArrayLike) -> tuple[Array, Array, bool]:
+        """Return a checked pose within the limits and its speeds, each (1, n), and whether it lay beyond them."""
+        lower, upper = self._lanes.limits
         q, v = values.array(q, self._still.shape, "q"), values.array(v, self._still.shape, "v")
-        if (outside := (q < limits[0] - SLACK) | (q > limits[1] + SLACK)).any():
-            j = int(outside.argmax())
-            problem = (
-                f"is {q[j]:g}, outside the limits of {limits[0, j]:g} to {limits[1, j]:g}. Give it in SI."
-            )
-            raise FieldError(("q", arm.robot.joint_names[j]), problem)
-        return q[None], np.where(self._still, 0.0, v)[None]
+        inside = np.minimum(np.maximum(q, lower), upper)
+        overrun = np.abs(q - inside)
+        if (most := overrun.max()) > OVERRUN:
+            j = int(overrun.argmax())
+            problem = f"is {q[j]:g}, outside the limits of {lower[j]:g} to {upper[j]:g}. Give it in SI."
+            raise FieldError(("q", self._arm.robot.joint_names[j]), problem)
+        return inside[None], np.where(self._still, 0.0, v)[None], bool(most > HAIR)
 
     def _stops(self, q: Array, v: Array, *, with_trails: bool) -> tuple[SteadyStops, dict[int, Stopped]]:
         """Return the stops from the states (N, n), and those of them that took the general path."""
@@ -163,7 +174,7 @@ class StopPredictor:
                 least_ramps(arm, speeds, speeds != 0, self._ramp_times, limits), few=True
             )
         path, reaction, exact = self._one if len(q) == 1 else self._several, arm.study.reaction_time, {}
-        table = np.ndarray(len(q), path.template.dtype, self._rows.copy())
+        table = np.ndarray(len(q), path.template.dtype, self._rows[: len(q)].copy())
         ran = steady_stops(arm, category, table, q, v, reaction, ramps, path=path, with_trails=with_trails)
         for k in ran.unanswered.nonzero()[0].tolist():
             exact[k] = stop = simulated(

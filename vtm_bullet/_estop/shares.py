@@ -12,20 +12,23 @@ from .._common.values import Array
 
 PARTS = 512  # A share is a whole number of these.
 TOGETHER = 4
+# Each of these is tried before any higher share counts, since a slower stop can be the worse one.
+ALWAYS = (1, PARTS // 3, 2 * PARTS // 3, PARTS)
+MOST_AT_ONCE = TOGETHER + len(ALWAYS)
 # After so many rounds a straight line is no guide, and the range that is left is cut evenly.
 GUIDED_ROUNDS = 4
 
 
 def greatest_share(excess: Callable[[Array], Array], guess: float) -> float:
-    """Return a share that passes, and of which the next fails; or else 1 if that passes, or 0 if all fail.
+    """Return the greatest share, from 0 to 1, up to which all that were tried pass.
 
-    `excess` takes up to `TOGETHER` shares, and is at most 0 for those that pass. With a `guess` of 1 or more,
-    the whole is tried first.
+    `excess` takes up to `MOST_AT_ONCE` shares, and is at most 0 for those that pass. A good `guess` saves rounds.
     """
     low, high, known = 0, PARTS + 1, dict[int, float]()
     tried = _about(guess * PARTS) if guess < 1 else [PARTS]
     for rounds in count(1):
-        parts = sorted({min(max(each, low + 1), high - 1) for each in tried})
+        wanted = {min(max(each, low + 1), high - 1) for each in tried}
+        parts = sorted(wanted.union(each for each in ALWAYS if low < each < max(wanted)))
         known |= zip(parts, excess(np.array(parts) / PARTS).tolist(), strict=True)
         # Only shares below the lowest that fails count, so that none that was tried and is lower fails.
         high = next((each for each in parts if not known[each] <= 0), high)
