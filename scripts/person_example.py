@@ -102,11 +102,11 @@ def place(time):
     return float(np.clip(NEAREST + STROLL * (abs(time - DURATION / 2) - 0.75), NEAREST, FARTHEST))
 
 
-def run(*, slowing=True, every=0.05, look=None):
+def run(*, slowing=True, every=0.05, until=DURATION, look=None):
     """Return a `Sample` for each `every` seconds. Unless `slowing`, the arm ignores the person."""
     cell, phase, share, samples = Cell(), 0.0, 1.0, []
     predictor = vtm.StopPredictor(cell.study, category=0)
-    for k in range(round(DURATION / STEP)):
+    for k in range(round(until / STEP)):
         x = place(k * STEP)
         gap, wanted = cell.gap(x), RATE * math.cos(phase) * SWING
         if slowing:

@@ -36,7 +36,8 @@ def run(options):
     report("Bare PyBullet step, three joints held by motors", np.median(motors), "µs")
     report("controller.step() with three locks", np.median(ours), "µs")
     report("The same with record_every=0", np.median(lean), "µs")
-    for (name, scene), torques in itertools.product(SCENES.items(), (False, True)):
+    settings = [*itertools.product(SCENES.items(), (False, True))]
+    for (name, scene), torques in settings[-1:] if options.quick else settings:
         with _bare(scene, torques) as bare, _controlled(1, scene, torques) as controlled:
             calls = [partial(_repeat, step, steps) for step in (bare, controlled)]
             motors, ours = in_turns(calls, max(rounds // 3, 1), time.process_time)

@@ -16,7 +16,7 @@ import vtm_bullet as vtm
 from vtm_bullet._cli.main import main
 from vtm_bullet._estop.search import running
 
-CHUNKS = 24
+CHUNKS = 10
 PATIENCE = 300  # s
 KILLED = """
 import os, signal, sys

@@ -29,7 +29,7 @@ _NOWHERE = Steady(np.zeros(0), np.zeros(0))
 _log = logging.getLogger(__name__)
 
 
-class Spread:
+class Sharing:
     """Runs large batches of stops on the cluster of the Dask `client`, or else in processes of this machine."""
 
     def __init__(self, client: Any) -> None:

@@ -32,7 +32,7 @@ from .search.further import further_rows, varied_inputs
 from .search.running import Runner, connected
 from .search.space import Space
 from .speed import SpeedLimit, highest_speed
-from .spread import Spread
+from .spread import Sharing
 from .stops.program import ProgramStops
 from .stops.room import with_room
 from .stops.rows import Row, farthest_travel, run_stops, stop_of
@@ -193,7 +193,7 @@ def validating(
     with connected(scheduler, show=show) as client, locating(study):
         with progress_bar(len(in_table), "Stops", unit="run", show=show) as bar:
             along = ProgramStops.of(gauge, study.program) if study.program else None
-            program = _along_program(along, space, Spread(client), bar) if along else []
+            program = _along_program(along, space, Sharing(client), bar) if along else []
             table = run_stops(arm, in_table, bar, gauge.with_travel)
             stops, others = by_direction(with_room(arm, table, gauge.with_travel))
         found = search(space, Runner(client, saved, show)) if space else []
@@ -206,7 +206,7 @@ def validating(
         if along and along.cycle.program.highest_speed:
             fastest = highest_speed(along, counted(study, [*stops, *others, *searched]), show=show)
     if along:
-        along.spread = Spread(None)  # A picture may add stops later, when the cluster is gone.
+        along.spread = Sharing(None)  # A picture may add stops later, when the cluster is gone.
     if found:
         checks = with_search(
             checks, found, sum(bool(broken(row, rules(study))) for row in counted(study, further))
@@ -253,7 +253,7 @@ def require_inertia(arm: StudiedArm) -> None:
         raise FieldError(("joints", joints[-1]), problem)
 
 
-def _along_program(along: ProgramStops, space: Space | None, spread: Spread, bar: tqdm[Any]) -> list[Row]:
+def _along_program(along: ProgramStops, space: Space | None, spread: Sharing, bar: tqdm[Any]) -> list[Row]:
     """Return the program's rows: with the study's inputs, and with the worst that its search allows."""
     along.bar, along.spread = bar, spread
     along.cover(along.cases())
