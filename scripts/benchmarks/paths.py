@@ -9,6 +9,7 @@ import vtm_bullet as vtm
 from vtm_bullet._estop.cell.gauge import Gauge
 from vtm_bullet._estop.search.space import Space
 from vtm_bullet._estop.search.trials import Trials
+from vtm_bullet._estop.spread import Sharing
 from vtm_bullet._estop.stops.program import ProgramStops
 from vtm_bullet._estop.study.arm import StudiedArm
 
@@ -65,8 +66,9 @@ def program(categories, trips):
     own = study(categories=categories, table=False, ramp_time=0.2, program=keys)
     gauge = Gauge(StudiedArm(own))
 
-    def call():
+    def call(spread=ProgramStops.tried):
         stops = ProgramStops.of(gauge, own.program)
+        stops.spread = spread
         stops.cover(stops.cases())
         assert all(row.clearance > 0 for row in stops.rows)
         return len(stops.rows)
@@ -138,3 +140,6 @@ def run(options):
         (short, _), (long, _) = program([0, 1], 1), program([0, 1], 10)
         first, second = fastest([short, long], 3, time.process_time)
         report("A program ten times as long", second / first, "times", at_most=12)
+        longer, count = program([0, 1], 80)
+        one, shared = fastest([longer, partial(longer, Sharing(None))], 1)
+        report(f"A program of {count:,} stops: all cores against one", one / shared, "times")

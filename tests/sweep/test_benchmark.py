@@ -16,7 +16,7 @@ def test_every_part_runs_and_the_peers_make_the_same_stop(tmp_path):
 
     output = subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
 
-    parts = ["stops", "paths", "growth", "scaling", "plugin", "startup", "logs"]
+    parts = ["logs", "scaling", "stops", "paths", "growth", "plugin", "startup"]
     assert re.findall(r"^== (\w+)", output, re.MULTILINE) == parts
     assert re.search(r"against the oracle.* met", output)
     for peer in ("MuJoCo rollout, stiff friction", "PyBullet motors"):

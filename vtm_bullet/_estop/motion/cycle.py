@@ -41,7 +41,8 @@ class ProgramCycle:
         written, changes = program.trajectory, list[tuple[float, Move | LoadChange]]()
         if program.moves:
             self.trajectory, stays = trajectory_of_moves(arm, program.moves, self.speed)
-            self._clocks = stays.ravel(), trajectory_of_moves(arm, program.moves)[1].ravel()
+            at_full_speed = stays if self.speed == 1 else trajectory_of_moves(arm, program.moves)[1]
+            self._clocks = stays.ravel(), at_full_speed.ravel()
             changes += zip(stays[:, 0].tolist(), program.moves, strict=True)
         else:
             self.trajectory = written if self.speed == 1 else slowed(written, self.speed)

@@ -66,9 +66,9 @@ class ProgramStops:
     @classmethod
     def of(cls, gauge: Gauge, program: Program) -> ProgramStops:
         """Return those of a study's own speed, with none run yet."""
-        return cls(
-            gauge, ProgramCycle(gauge.arm, program), _approaches(gauge, ProgramCycle(gauge.arm, program, 1.0))
-        )
+        own = ProgramCycle(gauge.arm, program)
+        full = own if own.speed == 1 else ProgramCycle(gauge.arm, program, 1.0)
+        return cls(gauge, own, _approaches(gauge, full))
 
     def at(self, speed: float) -> ProgramStops:
         """Return those of the same program and inputs at another speed, with none run yet.
