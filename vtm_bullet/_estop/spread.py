@@ -20,8 +20,8 @@ from .stops.program import Case, ProgramStops, wanted_of
 from .stops.rows import CHUNK, Row, amended, stop_of
 from .stops.stop import Steady, StopCase
 
-# Processes take as long to start as so many stops take to run.
-WORTH_STARTING = 3000
+# With fewer stops, two processes take longer to start than they save.
+WORTH_STARTING = 6000
 # Each task carries the whole study, so a worker gets few, unless the progress bar would stand still.
 TASKS_PER_WORKER, LARGEST_TASK = 8, 8 * CHUNK
 
