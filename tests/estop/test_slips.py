@@ -3,6 +3,7 @@
 Brakes, rotors and ramps are assumed, in proportion to each URDF's efforts.
 """
 
+import os
 import random
 import re
 from pathlib import Path
@@ -35,6 +36,8 @@ ARMS = {
     "iiwa": (BULLET / "kuka_iiwa/model.urdf", 4000),
     "xarm6": (BULLET / "xarm/xarm6_robot.urdf", 400),
 }
+# Their meshes are large, or another arm is much like them.
+LEFT_OUT = () if os.environ.get("VTM_LONG") else ("so101", "z1", "ur3", "xarm7")
 UNITS = r"(?<=\d) (kg cm\^2|deg/s\^2|deg/s|Ncm|kNm|rpm|deg|mm|ms|kJ|g)\b|(?<=\d)%"
 SHAPE_PARTS = ("collision", "collision/geometry/*", "collision/geometry/mesh")
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "0" * 64 + "\nsize 1284\n"
@@ -171,7 +174,7 @@ def wrong_pass(folder, files, sound):
     return None
 
 
-@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("arm", [arm for arm in ARMS if arm not in LEFT_OUT])
 def test_a_sound_study_passes_and_no_slip_in_it_passes_with_better_figures(tmp_path, arm):
     files, chance = sound_files(arm), random.Random(arm)
     sound = run(loaded(tmp_path, files))
