@@ -7,6 +7,7 @@ This is a research example and no safety function. Every figure in it is assumed
 
 import math
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -67,22 +68,22 @@ class Cell:
             p.GEOM_CAPSULE, radius=RADIUS, height=1.4, physicsClientId=client
         )
 
-    def state(self):
+    def state(self) -> tuple[np.ndarray, np.ndarray]:
         q, v, _, _ = zip(*p.getJointStates(self.arm, self.indices, self.client), strict=True)
         return np.array(q), np.array(v)
 
-    def gap(self, x):
+    def gap(self, x: float) -> float:
         """Return the distance from the arm's links to a person who stands at x."""
         shape = {"collisionShapeB": self.person, "collisionShapePositionB": (x, 0, 0.9)}
         return min(
             each[8] for each in p.getClosestPoints(self.arm, -1, 10, **shape, physicsClientId=self.client)
         )
 
-    def drive(self, q, v):
+    def drive(self, q: np.ndarray, v: np.ndarray) -> None:
         for joint, position, velocity in zip(self.joints, q, v, strict=True):
             self.controller.servo(joint, position=position, velocity=velocity, bandwidth=300.0)
 
-    def gap_left_by_a_stop(self, x):
+    def gap_left_by_a_stop(self, x: float) -> float:
         """Return the least gap until the arm rests, if the person walks straight on from x. Then undo that stop."""
         controller, start, least = self.controller, self.controller.time, self.gap(x)
         saved, braking = controller.save_state(), False
@@ -97,16 +98,18 @@ class Cell:
         return least
 
 
-def place(time):
+def place(time: float) -> float:
     """Return where the person is. They walk up, stand for a while, and walk away."""
     return float(np.clip(NEAREST + STROLL * (abs(time - DURATION / 2) - 0.75), NEAREST, FARTHEST))
 
 
-def run(*, slowing=True, every=0.05, until=DURATION, look=None):
+def run(
+    *, slowing: bool = True, every: float = 0.05, look: Callable[[Cell, list[Sample]], object] | None = None
+) -> list[Sample]:
     """Return a `Sample` for each `every` seconds. Unless `slowing`, the arm ignores the person."""
     cell, phase, share, samples = Cell(), 0.0, 1.0, []
     predictor = vtm.StopPredictor(cell.study, category=0)
-    for k in range(round(until / STEP)):
+    for k in range(round(DURATION / STEP)):
         x = place(k * STEP)
         gap, wanted = cell.gap(x), RATE * math.cos(phase) * SWING
         if slowing:
@@ -127,7 +130,7 @@ def run(*, slowing=True, every=0.05, until=DURATION, look=None):
     return samples
 
 
-def picture(cell, samples):
+def picture(cell: Cell, samples: list[Sample]) -> Image.Image:
     """Return a view of the cell, with the latest figures."""
     client, now, width, height = cell.client, samples[-1], 640, 320
     x, blue = place(now.time), (0.2, 0.45, 0.8, 1)
@@ -158,7 +161,7 @@ def picture(cell, samples):
     return image
 
 
-def main(gif=None):
+def main(gif: str | None = None) -> None:
     frames = []
     look = (lambda cell, samples: frames.append(picture(cell, samples))) if gif else None
     for name, samples in (("Slowing", run(look=look)), ("At full speed", run(slowing=False))):

@@ -204,10 +204,10 @@ def test_stops_end_in_time_only_if_the_arm_slows_for_the_person():
     def look(cell, samples):
         frames.extend([example["picture"](cell, samples)] if len(samples) == 1 else [])
 
-    slowing = example["run"](every=0.1, until=3.5, look=look)
-    heedless = example["run"](slowing=False, every=0.4, until=4.1)
+    slowing = example["run"](every=0.25, look=look)
+    heedless = example["run"](slowing=False, every=0.4)
 
     assert min(each.left for each in slowing if each.share) >= example["INTRUSION"]
-    assert min(each.left for each in heedless) < example["INTRUSION"]
-    assert (slowing[0].share, slowing[-1].share) == (1, 0) and any(0 < each.share < 0.5 for each in slowing)
+    assert min(each.left for each in heedless) < 0
+    assert slowing[0].share == slowing[-1].share == 1 and any(0 < each.share < 0.5 for each in slowing)
     assert len(frames[0].getcolors(10_000)) > 50
