@@ -18,7 +18,7 @@ from .._simulate.sweep.fast.runner import FastPath
 from .._simulate.sweep.job import Job
 from .cell.bodies import all_forms
 from .cell.gauge import Gauge
-from .cell.separation import minimum_distance
+from .cell.separation import minimum_distance, protective_distances
 from .checks import rules
 from .doubts.gather import doubts, still_open
 from .shares import MOST_AT_ONCE, TOGETHER, greatest_share
@@ -52,6 +52,10 @@ class Prediction:
     position: Array
     stop_time: float
     tool_travel: float
+
+
+def _flagged(status: str, joints: int) -> Prediction:
+    return Prediction(status, np.full(joints, np.nan), math.inf, math.inf)
 
 
 class StopPredictor:
@@ -91,7 +95,7 @@ class StopPredictor:
         self._rows = self._one.table(job).view(float).reshape(MOST_AT_ONCE, -1)
         self._ramp_times = np.array([arm.axes[name].ramp_time or 0.0 for name in arm.driven])
         self._settles = any(axis.settling_times[category] for axis in arm.axes.values())
-        self._capacity, self._masses = arm.holding_capacity(arm.holding_torques()), self._lanes.masses(1.0)
+        self._capacity = arm.holding_capacity(arm.holding_torques())
         self._still = ~arm.coupling.any(axis=1)
         # Everything compiles now, and not in the user's loop.
         q = np.where(
@@ -111,14 +115,11 @@ class StopPredictor:
             v: Their speeds (n,).
         """
         q, v, beyond = self._state(q, v)
+        if beyond:
+            return _flagged("limit", q.size)
         ran, exact = self._stops(q, v, with_trails=False)
-        if beyond or ran.status[0]:
-            return Prediction(
-                "limit" if beyond else STATUSES[ran.status[0]],
-                np.full(q.shape[1], np.nan),
-                math.inf,
-                math.inf,
-            )
+        if ran.status[0]:
+            return _flagged(STATUSES[ran.status[0]], q.size)
         tool = exact[0].tool_travel if exact else self._tool_travel(q, ran)[0]
         return Prediction("rest", ran.position[0].copy(), float(self._time(v, ran)[0]), float(tool or 0.0))
 
@@ -207,15 +208,12 @@ class StopPredictor:
                 travel[k] = self._farthest.along(stop.poses)[0]
         found = [np.where(ended, -1.0, np.inf)]
         if apart and (given := study.separation):
-            walk = given.approach_speed * (given.detection_time + np.maximum(time, study.reaction_time))
-            Sp = walk + self._farthest.straight(q - v * given.detection_time, q) + travel
-            Sp += given.intrusion + given.person_uncertainty + given.robot_uncertainty
+            stopping = np.maximum(time, study.reaction_time)
+            before = self._farthest.straight(q - v * given.detection_time, q)
+            Sp = protective_distances(given, stopping, before, travel)
             found += [Sp - room]
             if study.limits.separation:
-                found += [
-                    np.maximum(Sp, minimum_distance(given, np.maximum(time, study.reaction_time))[1])
-                    - study.limits.separation
-                ]
+                found += [np.maximum(Sp, minimum_distance(given, stopping)[1]) - study.limits.separation]
         nearest = self._clearances(q, ran, exact) if self._zoned else []
         for rule in self._rules:
             kind, _, joint = rule.name.partition(".")
@@ -238,7 +236,7 @@ class StopPredictor:
         poses, arm = np.concatenate([q[:1], end])[None], self._arm
         still = np.zeros(poses.shape)
         margins = arm.holding_margin(
-            self._capacity, self._lanes.torques(self._masses, poses, still, still)[0]
+            self._capacity, self._lanes.torques(self._lanes.masses(1.0), poses, still, still)[0]
         )
         return np.asarray(np.minimum(margins[0], margins[1:]))
 

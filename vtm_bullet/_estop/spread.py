@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from .._simulate.sweep.workers import core_count, in_order, process_pool
+from .._simulate.sweep.workers import in_order, process_pool
 from .search.checkpoint import software
-from .search.running import on_same_software
+from .search.running import on_same_software, worker_count
 from .stops.program import Case, ProgramStops, wanted_of
 from .stops.rows import CHUNK, Row, amended, stop_of
 from .stops.stop import Steady, StopCase
@@ -38,9 +38,8 @@ class Sharing:
     def __call__(self, own: ProgramStops, stops: Sequence[StopCase]) -> list[Row]:
         """Return what `own.tried(stops)` does."""
         client = self._client
-        workers = max(1, sum(client.nthreads().values())) if client else core_count(None)
         least = 2 * CHUNK if client or self._started else WORTH_STARTING
-        if len(stops) < least or not (client or workers > 1):
+        if len(stops) < least or ((workers := worker_count(client)) == 1 and not client):
             return own.tried(stops)
         # The first run here, so that only one process of this machine compiles.
         rows, rest = own.tried(stops[:CHUNK]), stops[CHUNK:]

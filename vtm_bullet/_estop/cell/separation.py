@@ -92,6 +92,12 @@ def minimum_distance(given: Separation, stopping: float | Array) -> tuple[Array,
     return K, S + given.person_uncertainty + given.robot_uncertainty
 
 
+def protective_distances(given: Separation, stopping: Array, before: Array, travel: Array) -> Array:
+    """Return Sp for many stops, from their times after the signal, and the arm's travel before and after it."""
+    walk = given.approach_speed * (given.detection_time + stopping)
+    return walk + before + travel + (given.intrusion + given.person_uncertainty + given.robot_uncertainty)
+
+
 def _protective(gauge: Gauge, row: Row) -> Protective:
     arm = gauge.arm.with_values(stop_of(row).changes)
     given, reaction = arm.study.separation, arm.study.reaction_time

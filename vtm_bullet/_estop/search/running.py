@@ -52,9 +52,9 @@ class Runner:
 
     @contextmanager
     def _pool(self, trials: Trials) -> Iterator[tuple[Executor, int]]:
-        cores = core_count(None)
+        cores = worker_count(self.client)
         if self.client:
-            yield self.client.get_executor(pure=False), max(1, sum(self.client.nthreads().values()))
+            yield self.client.get_executor(pure=False), cores
         elif trials.compiled or cores == 1 or sample_count(trials) < SAMPLES[False]:
             pool = ThreadPoolExecutor(threads := cores if trials.compiled else 1)
             try:
@@ -65,6 +65,11 @@ class Runner:
             # Stops that run one by one spend their time in Python, where threads take turns.
             with process_pool(cores) as processes:
                 yield processes, cores
+
+
+def worker_count(client: Any) -> int:
+    """Return how many tasks can run at once on a Dask client's cluster, or else on this machine."""
+    return max(1, sum(client.nthreads().values())) if client else core_count(None)
 
 
 def on_same_software(expected: str, task: Callable[[], T]) -> T:

@@ -15,7 +15,7 @@ from ..._simulate.sweep import general
 from ..._simulate.sweep.job import Job
 from ..._simulate.sweep.stops import Stops
 from ..cell.gauge import Gauge
-from ..cell.separation import minimum_distance
+from ..cell.separation import minimum_distance, protective_distances
 from ..cell.travel import Farthest
 from ..checks import rules
 from ..stops.lanes import lanes_of
@@ -174,9 +174,9 @@ class Trials:
             moved = batch.arm.study.tool_point != study.tool_point
             farthest = Farthest(batch.arm, payload_forms(study.payload)) if moved else self.farthest
             before = farthest.straight(q - v * given.detection_time, q)
-            walk = given.approach_speed * (given.detection_time + np.maximum(time, batch.reaction_time))
-            margins = given.intrusion + given.person_uncertainty + given.robot_uncertainty
-            found["separation"] = walk + before + travel + margins
+            found["separation"] = protective_distances(
+                given, np.maximum(time, batch.reaction_time), before, travel
+            )
         return np.column_stack([found[each.name] for each in self.figures]).astype(float)
 
 

@@ -39,11 +39,6 @@ def no_trails(count: int, joints: int) -> Trails:
     return Trails(np.empty((0, 2 + 6 * joints)), np.zeros(count + 1, np.intp))
 
 
-def curves_of(pieces: Array) -> Array:
-    """Return the coefficients (S, 6, n) of some pieces."""
-    return pieces[:, 2:].reshape(len(pieces), 6, (pieces.shape[1] - 2) // 6)
-
-
 def run_with_trails(path: FastPath, table: Any) -> Trails:
     """Run the rows of a fast path's `table`, and return their paths. One that does not end at rest has none."""
     width, pieces, counts = 2 + 6 * path.arm.n, [], []
