@@ -1,6 +1,7 @@
 """A bar from x = 0 to 1 m, as mesh files of many kinds. Each is read whole, or stops the check."""
 
 import codecs
+import json
 import struct
 
 import coal
@@ -31,6 +32,7 @@ def obj(mesh, first):
 
 
 OBJ = obj(BAR, 1)
+QUADS = obj(BAR, 1).partition(b"f")[0] + b"f -8/1 -7/1 -5/1 -6/1\nf -4//2 -2//2 -1//2 -3//2\n"
 USE = '<instance_geometry url="#bar"/>'
 
 
@@ -90,6 +92,7 @@ SOUND = COLLADA | {
     "latin.stl": TEXT.replace(b"solid", b"solid vertex_tr\xe4ger"),
     "plain.obj": OBJ,
     "relative.obj": obj(BAR, -8) + b"o hub\n" + obj(HUB, -8),
+    "relative_quads.obj": QUADS + b"o hub\n" + obj(HUB, -8),
     "materials.obj": b"mtllib gone.mtl\nusemtl a\n" + obj(HUB, 1) + b"usemtl b\n" + obj(BAR, 9),
     "typed.obj": codecs.BOM_UTF8 + OBJ.replace(b" ", b"\t").replace(b"\n", b" # \xe4\r  "),
     "bar.ply": BAR.export(file_type="ply"),
@@ -108,6 +111,9 @@ def test_the_whole_mesh_counts(tmp_path, name):
     # Some formats hold single precision.
     assert least(with_mesh(tmp_path, name, SOUND[name])).distance == pytest.approx(0.1, abs=1e-6)
     assert read_mesh(tmp_path / name).vertices.max(axis=0) == pytest.approx((1, 0.1, 0.2), abs=1e-6)
+    # Against anything but a plane, only the vertices of faces count.
+    vertices, faces = read_mesh(tmp_path / name)
+    assert vertices[faces].max(axis=(0, 1)) == pytest.approx((1, 0.1, 0.2), abs=1e-6)
 
 
 @pytest.mark.parametrize("name", COLLADA)
@@ -140,7 +146,44 @@ def test_a_flat_mesh(tmp_path):
     assert least(with_mesh(tmp_path, "plate.obj", obj(plate, 1))).distance == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize("start", range(8))
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_concave_polygon_keeps_its_notch_and_its_side(tmp_path, start, turn):
+    ring = np.roll([(0, 0), (3, 0), (3, 2), (2, 2), (2, 1), (1, 1), (1, 2), (0, 2)], start, axis=0)[::turn]
+    (tmp_path / "u.obj").write_text("".join(f"v {x} 7 {z}\n" for x, z in ring) + "f 1 2 3 4 5 6 7 8\n")
+    plate = trimesh.Trimesh(*read_mesh(tmp_path / "u.obj"))
+    assert plate.area == pytest.approx(5) and plate.face_normals[:, 1] == pytest.approx(-turn)
+
+
+def gltf(edit):
+    header = json.loads(moved_scene().export(file_type="gltf", embed_buffers=True)["model.gltf"])
+    edit(header, header["nodes"][-1], header["meshes"][-1]["primitives"][0])
+    return json.dumps(header).encode()
+
+
+UNREAD = {
+    "fan of triangles": lambda header, node, part: part.update(mode=6),
+    "camera": lambda header, node, part: node.update(camera=0),
+    "skinned": lambda header, node, part: node.update(skin=0),
+    "morphed": lambda header, node, part: node.update(weights=[0.5]),
+    "sparse": lambda header, node, part: header["accessors"][part["attributes"]["POSITION"]].update(
+        sparse={}
+    ),
+    "instancing": lambda header, node, part: header.update(extensionsUsed=["EXT_mesh_gpu_instancing"]),
+    "quantization": lambda header, node, part: header.update(extensionsRequired=["KHR_mesh_quantization"]),
+}
+
+
+@pytest.mark.parametrize("cause", UNREAD)
+def test_gltf_geometry_that_would_be_dropped_is_refused(tmp_path, cause):
+    (tmp_path / "part.gltf").write_bytes(gltf(UNREAD[cause]))
+    with pytest.raises(vtm.InputError, match=f"cannot be read in full: .*{cause}"):
+        read_mesh(tmp_path / "part.gltf")
+
+
 FAULTY = {
+    "surface.obj": OBJ + b"cstype bezier\ndeg 1 1\nsurf 0 1 0 1 1 2 3 4\nend\n",
+    "before_the_first.obj": OBJ + b"f -9 -2 -1\n",
     "empty.stl": b"",
     "cut.stl": STL[:-60],
     "miscounted.stl": STL[:80] + struct.pack("<I", 2) + STL[84:],

@@ -22,10 +22,12 @@ import numpy as np
 from .._common.errors import InputError
 from .._common.files import MEGABYTE, read_bytes
 from .._common.values import Array
+from .polygons import triangles_of
 
 MESH_FORMATS = (".dae", ".glb", ".gltf", ".obj", ".off", ".ply", ".stl")
 MAX_BYTES = 256 * MEGABYTE
 STL_HEADER, STL_TRIANGLE = 84, 50
+TRIANGLE_FAN = 6  # glTF's number for it
 
 _Part = tuple[Array, Any, Array]  # vertices (m, 3), faces (k, 3), and the transform (4, 4) that places them
 
@@ -49,12 +51,22 @@ def read_mesh(path: Path) -> Mesh:
         raise InputError(f"{path} is a Git LFS pointer, not a mesh. Run git lfs pull in its clone.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _joined(list(_collada(data) if kind == "dae" else _scene(data, kind, path)))
+            reader = {"dae": _collada, "obj": _obj}.get(kind)
+            return _joined(list(reader(data) if reader else _scene(data, kind, path)))
     except InputError:
         raise
     except Exception as error:  # The libraries raise all kinds on a damaged file.
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise InputError(f"{path} cannot be read in full: {cause}. Export it again, as binary STL.") from None
+
+
+def stated_up(path: Path) -> str:
+    """Return the axis that points up by a file's own word: glTF's is y, and COLLADA may name one. Else it is z."""
+    kind = path.suffix.lower()
+    if kind != ".dae" or not path.is_file():
+        return "y" if kind in (".glb", ".gltf") else "z"
+    named = re.search(rb"up_axis>\s*([XY])_UP", read_bytes(path, limit=MAX_BYTES))
+    return named[1].decode().lower() if named else "z"
 
 
 def side_files(path: Path) -> list[Path]:
@@ -88,20 +100,17 @@ def _scene(data: bytes, kind: str, path: Path) -> Iterator[_Part]:
     import trimesh  # Slow to import, and few runs need it.
 
     expected, buffers = 0, {}
-    if kind in ("obj", "stl"):
-        data, expected = _obj(data) if kind == "obj" else _stl(data)
+    if kind == "stl":
+        data, expected = _stl(data)
     elif kind in ("glb", "gltf"):
         header = _gltf_header(data)
-        if packed := [name for name in header.get("extensionsRequired", ()) if "compression" in name]:
-            raise ValueError(f"it needs {packed[0]}")
+        _require_plain(header)
         buffers = {uri: read_bytes(file, limit=MAX_BYTES) for uri, file in _buffers(header, path).items()}
-    # maintain_order keeps every vertex of an OBJ, whichever its faces are taken to name.
-    options = {"process": False, "skip_materials": True, "maintain_order": True}
-    scene = trimesh.load_scene(io.BytesIO(data), kind, resolver=buffers, **options)
+    scene = trimesh.load_scene(io.BytesIO(data), kind, resolver=buffers, process=False, skip_materials=True)
     placed = [
         (scene.geometry[name], matrix) for matrix, name in map(scene.graph.get, scene.graph.nodes_geometry)
     ]
-    found = sum(part.faces.size if kind == "stl" else len(part.vertices) for part, _ in placed)
+    found = sum(part.faces.size for part, _ in placed) if expected else 0
     if 0 < found < expected:
         raise ValueError(f"only {found} of its {expected} vertices can be made out")
     for part, matrix in placed:
@@ -115,13 +124,25 @@ def _text(data: bytes) -> str:
     return "".join(" ".join(line.split()) + "\n" for line in lines)
 
 
-def _obj(data: bytes) -> tuple[bytes, int]:
-    """Return only the vertices and the faces, and the number of vertices."""
+def _obj(data: bytes) -> Iterator[_Part]:
+    """trimesh counts a negative index back from the end of the file, and not from its own line."""
     text = re.sub(r"#.*", "", _text(data)).replace("\\\n", " ")
-    vertices, faces = re.findall(r"(?m)^v\b.*\n", text), re.findall(r"(?m)^f\b.*\n", text)
     if stray := re.search(r"(?m)^(?![a-z][a-z_0-9]*( |$)|$).{1,40}", text):
         raise ValueError(f'the line "{stray[0]}" is not OBJ')
-    return ("".join(vertices) + re.sub(r"/\S*", "", "".join(faces))).encode(), len(vertices)
+    if re.search(r"(?m)^surf ", text):
+        raise ValueError("a free-form surface is not read")
+    points, polygons = list[list[str]](), []
+    for kind, line in re.findall(r"(?m)^([vf])\b(.*)", re.sub(r"/\S*", "", text)):
+        if len(words := line.split()) < 3:
+            raise ValueError(f'the line "{kind}{line}" is cut short')
+        if kind == "v":
+            points.append(words[:3])
+        else:
+            polygons.append([k + len(points) if k < 0 else k - 1 for k in map(int, words)])
+    if any(min(each) < 0 or max(each) >= len(points) for each in polygons):
+        raise ValueError("a face names a vertex that is not there")
+    vertices = np.array(points, dtype=float).reshape(-1, 3)
+    yield vertices, triangles_of(vertices, polygons), np.eye(4)
 
 
 def _stl(data: bytes) -> tuple[bytes, int]:
@@ -140,6 +161,23 @@ def _stl(data: bytes) -> tuple[bytes, int]:
 def _gltf_header(data: bytes) -> Any:
     binary = data.startswith(b"glTF")
     return json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")] if binary else data)
+
+
+def _require_plain(header: Any) -> None:
+    """Refuse what of a glTF file's geometry trimesh would drop or misplace without a word."""
+    needed = [x for x in header.get("extensionsRequired", ()) if not re.search("material|texture|light", x)]
+    if needed := needed + [x for x in header.get("extensionsUsed", ()) if "instancing" in x]:
+        raise ValueError(f"it needs {needed[0]}")
+    nodes, meshes = header.get("nodes", ()), header.get("meshes", ())
+    parts = [part for mesh in meshes for part in mesh["primitives"]]
+    unread = {
+        "a fan of triangles": any(part.get("mode") == TRIANGLE_FAN for part in parts),
+        "a sparse accessor": any("sparse" in header["accessors"][x["attributes"]["POSITION"]] for x in parts),
+        "a part on a camera's node": any("camera" in x and ("mesh" in x or x.get("children")) for x in nodes),
+        "a skinned or morphed part": any("skin" in x or any(x.get("weights", ())) for x in (*nodes, *meshes)),
+    }
+    for what in (what for what, present in unread.items() if present):
+        raise ValueError(f"{what} is not read")
 
 
 def _buffers(header: Any, path: Path) -> dict[str, Path]:
