@@ -61,7 +61,7 @@ def test_names_stay_text_in_the_dxf(written):
     drawing = ezdxf.readfile(vtm.export_envelope(found, folder / "plan.dxf"))
     assert not drawing.audit().has_errors
     shown = {ezdxf.decode_dxf_unicode(each.plain_text()) for each in drawing.modelspace().query("TEXT")}
-    assert shown == {NAME, f"zone {NAME}", "far"}
+    assert shown == {NAME, f"{NAME}: required", f"zone {NAME}", "far", "far: required"}
     assert [each.dxf.color for each in drawing.modelspace().query('*[layer=="safeguards"]')] == [1, 256]
 
 

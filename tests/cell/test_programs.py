@@ -106,6 +106,14 @@ def test_the_highest_speed_for_a_curtain(tmp_path):
         assert (again.passed, again.speed_limit.highest_speed) == (passed, limit.highest_speed)
 
 
+def test_a_bare_speed_by_name_is_a_share_too(tmp_path):
+    def top(speed):
+        moves = [{"to": [-1.0], "speed": speed, "acceleration": ACCELERATION}, {"to": [1.0]}]
+        return boom(tmp_path, program={"moves": moves}).program.trajectory.velocities.max()
+
+    assert [top(0.8), top({"slew": 0.8}), top({"slew": "0.8 rad/s"})] == pytest.approx([1.6, 1.6, 0.8])
+
+
 def test_the_highest_speed_for_a_limit_on_travel(tmp_path):
     program = {"trajectory": steady(tmp_path), "highest_speed": True}
     limit = run(boom(tmp_path, program=program, categories=[0], limits={"distance": 0.12})).speed_limit
@@ -205,5 +213,5 @@ def test_loads_by_a_clock_that_does_not_start_at_zero_are_doubted(tmp_path):
 
 def test_the_reach_with_slow_stops_alone_is_noted(tmp_path):
     found = run(boom(tmp_path, program={"speed": 0.2, "every": 1}, safeguards={"door": curtain()}))
-    assert any("slew has at most 15% of its full speed" in note for note in found.notes)
+    assert any("at full speed" in note and "door needs 984 mm" in note for note in found.notes)
     assert not any("full speed" in note for note in run(boom(tmp_path, safeguards={"door": curtain()})).notes)

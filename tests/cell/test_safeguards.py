@@ -183,3 +183,8 @@ def test_a_short_peak_of_speed_sets_the_time(tmp_path):
     guards = {"door": curtain(hazard="program")}
     found = run(boom(tmp_path, program={"trajectory": path, "every": 0.7}, categories=[0], safeguards=guards))
     assert found.safeguards["door"].stopping == pytest.approx(braked(1.5)[1], rel=1e-3)
+
+
+def test_a_settling_time_that_leaves_out_a_category_is_noted(tmp_path):
+    found = run(boom(tmp_path, categories=[1, 2], settling_time={1: 0.25}))
+    assert sum("settling_time leaves out category 2," in note for note in found.notes) == 1

@@ -18,7 +18,7 @@ def test_a_cell_with_every_key():
     assert_holds(new, json.loads((FOLDER / "results.json").read_text()))
 
 
-@pytest.mark.parametrize("name", ["every_key.yaml", "loads.yaml"])
+@pytest.mark.parametrize("name", ["every_key.yaml", "loads.yaml", "stated.yaml"])
 def test_a_cell_is_saved_whole(tmp_path, name):
     study = vtm.Study.load(FOLDER / name)
     study.save(tmp_path / name)
@@ -28,6 +28,12 @@ def test_a_cell_is_saved_whole(tmp_path, name):
         for x in (study, again)
     )
     assert next(texts) == next(texts)
+
+
+def test_a_rigid_position_and_an_up_axis():
+    study = vtm.Study.load(FOLDER / "stated.yaml")
+    found = study.joints["latch"].position, study.program.keep_out["ramp"].up, [*study.accept]
+    assert found == (0.01, "y", ["untried"])
 
 
 def test_loads_by_the_clock():

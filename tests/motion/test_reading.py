@@ -41,7 +41,7 @@ def read(tmp_path):
             source = tmp_path / name
         robot = robot_of(vtm.Model.from_urdf(tmp_path / "arm.urdf"))
         needed = [joint for joint in names if joint not in rigid]
-        return read_trajectory(vtm.TrajectoryFile(file=source, **options), robot, needed)
+        return read_trajectory(vtm.TrajectoryFile(file=source, **options), robot, needed, {})
 
     return read
 

@@ -1,4 +1,4 @@
-"""The highest speed of a program at which every limit, zone and safeguard holds."""
+"""The highest speed of a program up to which every limit, zone and safeguard holds."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ from .._common.progress import progress_bar
 from .checks import rules
 from .judging import Judgement, counted, judgement
 from .motion.cycle import ProgramCycle
-from .stops.program import Case, ProgramStops, case_of
+from .stops.program import Case, ProgramStops, case_of, judges_time
 from .stops.rows import Row, nearest_of
-
-FULL = 100  # percent
+from .stops.slower import FULL, slowest_percent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +41,7 @@ class SpeedLimit:
     zone: str | None = None
 
 
-class _Trial:
+class SpeedTrial:
     """Some of the program's stops at one speed, judged."""
 
     def __init__(self, stops: ProgramStops, others: Sequence[Row]) -> None:
@@ -80,18 +79,28 @@ class _Trial:
         )
 
 
+def slower_trial(stops: ProgramStops, others: Sequence[Row]) -> SpeedTrial | None:
+    """Return the whole program at the lower speed at which it takes longest to stop, if that is longer."""
+    if not (judges_time(stops.arm.study) and (percent := slowest_percent(stops))):
+        return None
+    slower = stops.at(percent / FULL)
+    slower.cover(slower.cases(judged_only=True))
+    return SpeedTrial(slower, others)
+
+
 def highest_speed(own: ProgramStops, others: Sequence[Row], *, show: bool) -> SpeedLimit:
     """Return the highest speed, from the stops at the study's `own`, and the `others` that do not depend on it.
 
     A few stops that failed are cheap to try again, and bound the answer from above. Then the whole program is
     stopped at that speed, just as a study at that speed would; if that fails, its stops join the few.
+    So do those of a lower speed at which it takes longer to stop.
     """
-    failing: dict[int, _Trial] = {}
+    failing: dict[int, SpeedTrial] = {}
     # Each category needs a stop, so that its distances exist.
     few = {(Case(category), 0.0) for category in own.arm.study.categories}
 
     def fails(percent: int, stops: ProgramStops) -> bool:
-        if (trial := _Trial(stops, others)).failed:
+        if (trial := SpeedTrial(stops, others)).failed:
             failing[percent] = trial
         return bool(trial.failed)
 
@@ -102,27 +111,30 @@ def highest_speed(own: ProgramStops, others: Sequence[Row], *, show: bool) -> Sp
         )
         return stops
 
-    def any_fails(percent: int) -> bool:
-        if percent / FULL == own.cycle.speed:
-            return fails(percent, own)
-        # The worst instants move a little with the speed.
-        stops = some(percent)
-        stops.refine(stops.cases(judged_only=True))
+    def failure_up_to(percent: int) -> int | None:
+        stops = own
+        if percent / FULL != own.cycle.speed:
+            # The worst instants move a little with the speed.
+            stops = some(percent)
+            stops.refine(stops.cases(judged_only=True))
+            if fails(percent, stops):
+                return percent
+            stops = own.at(percent / FULL)
+            with progress_bar(0, f"Stops at {percent}% speed", unit="run", show=show) as stops.bar:
+                stops.cover(stops.cases(judged_only=True))
         if fails(percent, stops):
-            return True
-        stops = own.at(percent / FULL)
-        with progress_bar(0, f"Stops at {percent}% speed", unit="run", show=show) as stops.bar:
-            stops.cover(stops.cases(judged_only=True))
-        return fails(percent, stops)
+            return percent
+        if (trial := slower_trial(stops, others)) and trial.failed:
+            failing[lower := round(FULL * trial.cycle.speed)] = trial
+            return lower
+        return None
 
     percent = FULL
-    while percent and any_fails(percent):
-        few |= failing[percent].deciding()
+    while percent and (bad := failure_up_to(percent)):
+        few |= failing[bad].deciding()
         # After the first round, the next lower speed is usually the answer.
-        below = percent < FULL and percent > 1 and not fails(percent - 1, some(percent - 1))
-        percent = (
-            percent - 1 if below else bisect_left(range(1, percent), True, key=lambda k: fails(k, some(k)))
-        )
+        below = 1 < bad < FULL and not fails(bad - 1, some(bad - 1))
+        percent = bad - 1 if below else bisect_left(range(1, bad), True, key=lambda k: fails(k, some(k)))
     highest = own.at(percent / FULL).cycle if percent else None
     if highest and percent == FULL:
         return SpeedLimit(highest_speed=1.0, cycle_time=highest.duration)

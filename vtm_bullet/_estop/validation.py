@@ -18,12 +18,13 @@ from .._model.singular import generic_pose, singular_joints
 from .._scenario.scenario import Scenario
 from .cell.bodies import carried_solids
 from .cell.gauge import Gauge
-from .cell.notes import about_reach
 from .cell.separation import Distances
 from .cell.standoff import Standoff, ZoneClearance, zone_clearances
 from .checks import Check, Rerun, broken, reruns, rules, step_check
 from .doubts.doubt import Doubt
 from .doubts.gather import about_doubts, doubts, still_open
+from .doubts.grippers import gripper_doubts
+from .doubts.untried import override_doubts, reach_doubts
 from .judging import counted, judgement
 from .notes import about_flagged, about_search, about_table, notes
 from .search.checkpoint import Checkpoint
@@ -202,9 +203,13 @@ def validating(
         searched = [*worst_rows(found), *further]
         rows = counted(study, [*stops, *others, *program, *searched])
         checks, separation, safeguards = judgement(gauge, rows)
-        fastest = None
-        if along and along.cycle.program.highest_speed:
-            fastest = highest_speed(along, counted(study, [*stops, *others, *searched]), show=show)
+        fastest, (untried, slower_stops) = None, reach_doubts(arm, safeguards)
+        if along:
+            elsewhere = counted(study, [*stops, *others, *searched])
+            untried += override_doubts(along, elsewhere, safeguards)
+            fastest = (
+                highest_speed(along, elsewhere, show=show) if along.cycle.program.highest_speed else None
+            )
     if along:
         along.spread = Sharing(None)  # A picture may add stops later, when the cluster is gone.
     if found:
@@ -213,7 +218,9 @@ def validating(
         )
     again = reruns(study, rows, checks)
     by_id = {row.id: row for row in (*stops, *program, *searched, *others)}
-    doubted = doubts(arm)
+    zones = zone_clearances(study, rows)
+    unplaced, rigid_joints = gripper_doubts(arm, zones, safeguards)
+    doubted = [*doubts(arm), *untried, *unplaced]
     accepted = [each for each in doubted if each.kind in study.accept]
     judged = counted(study, by_id.values())
     yield Validation(
@@ -225,12 +232,13 @@ def validating(
         checks=(*checks, step_check(again)),
         separation=tuple(separation),
         safeguards=safeguards,
-        zones=zone_clearances(study, rows),
+        zones=zones,
         cycle_time=along.cycle.duration if along else None,
         speed_limit=fastest,
         notes=(
             *about_doubts(study, doubted),
-            *about_reach(arm, rows),
+            *slower_stops,
+            *rigid_joints,
             *notes(arm),
             *about_table(arm, [*stops, *others]),
             *about_flagged(arm, rows),

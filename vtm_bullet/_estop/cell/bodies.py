@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._common.errors import FieldError, InputError
+from ..._common.values import Array
 from ..._model.model import robot_of
-from ..._model.parts import TOKEN_MASS, Link, Shape
+from ..._model.parts import TOKEN_MASS, Link
+from ..motion.trajectory import origin_of
+from ..search.variables import AXES, variables
 from ..study.arm import StudiedArm
 from ..study.forms import Form, payload_forms
 from ..study.keys import StudyKeys, zones_of
 from ..study.program import load_changes
-from .solids import Solid, form_solid, solid_of
+from .solids import Solid, form_solid, slid, solid_of
 
 TOOL, PAYLOAD = "tool", "payload"
 
@@ -37,7 +43,8 @@ def link_solids(arm: StudiedArm) -> tuple[list[Carried], list[str]]:
             continue
         zones = _watching(study, link.name)
         try:
-            found += [Carried(each, link.name, link.name, zones) for each in [*_solids(arm, link, zones)]]
+            solids = [slid(each, _stroke(arm, link)) for each in _solids(arm, link, zones)]
+            found += [Carried(each, link.name, link.name, zones) for each in solids]
         except FieldError:
             if zones or study.safeguards:
                 raise
@@ -45,10 +52,17 @@ def link_solids(arm: StudiedArm) -> tuple[list[Carried], list[str]]:
     return found, lacking
 
 
-def tool_solids(arm: StudiedArm, forms: Sequence[Form]) -> list[Carried]:
-    """Return the tool's sphere, and a payload of these shapes."""
+def tool_solids(arm: StudiedArm, forms: Sequence[Form], *, varied: bool = True) -> list[Carried]:
+    """Return the tool's sphere, and a payload of these shapes. If `varied`, it is wherever a search may put it."""
     study = arm.study
-    sphere = solid_of(Shape("sphere", (tool_radius(study),), study.tool_point))
+    ends = [{each} for each in study.tool_point]
+    for each in variables(study) if varied and study.search and study.search.vary else ():
+        if each.key.startswith("tool_point."):
+            ends[AXES.index(each.key[-1])] |= {each.low, each.high}
+    corners = np.array([*product(*((min(each), max(each)) for each in ends))])
+    # A point and a line have solids of their own; all else is a box.
+    distinct = np.unique(corners, axis=0)
+    sphere = Solid(distinct if len(distinct) <= 2 else corners, np.zeros(3), tool_radius(study))
     found = [Carried(sphere, arm.tool, TOOL, sphere_zones(arm))]
     for form in forms:
         assert study.payload is not None
@@ -104,6 +118,18 @@ def sphere_zones(arm: StudiedArm) -> tuple[str, ...]:
 
 def _watching(study: StudyKeys, link: str) -> tuple[str, ...]:
     return tuple(name for name, zone in zones_of(study).items() if link not in zone.ignore)
+
+
+def _stroke(arm: StudiedArm, link: Link) -> Array:
+    """Return how far (3,) a rigid finger's link goes in the program, in its own frame, from where it is held."""
+    program, (body, _, R) = arm.study.program, arm.robot.frame(link.name)
+    joint = arm.robot.movable[body - 1]
+    leader, ratio = (joint.mimic.joint, joint.mimic.multiplier) if joint.mimic else (joint.name, 1.0)
+    if not program or not (ends := origin_of(program.trajectory).ranges.get(leader)):
+        return np.zeros(3)
+    held = program.trajectory.positions[0, arm.robot.joint_index(leader)]
+    # It is held at one of its ends. A body's z is its joint's axis.
+    return np.asarray(ratio * (sum(ends) - 2 * held) * R[2] * (ends[0] < ends[1]))
 
 
 def _solids(arm: StudiedArm, link: Link, zones: tuple[str, ...]) -> Iterator[Solid]:

@@ -57,7 +57,7 @@ def _piece(solid: Solid) -> Array:
     vertices = solid.vertices
     if len(vertices) == 8:
         sides = vertices[[4, 2, 1]] - vertices[0]
-        half = np.linalg.norm(sides, axis=1) / 2
+        half = np.linalg.norm(sides, axis=1) / 2 + solid.radius
         # The nearest rotation gives a flat box its missing axis.
         u, _, v = np.linalg.svd(sides)
         return np.hstack([BOX, vertices.mean(axis=0), (u @ v).ravel(), half])

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..._common.errors import FieldError, listed
-from ..stops.rows import Row, stop_of
 from ..study.arm import StudiedArm
 from ..study.keys import StudyKeys, zones_of
 from ..study.safeguards import is_level
@@ -18,24 +15,6 @@ from .devices import CRAWLING
 def cell_notes(arm: StudiedArm) -> list[str]:
     """Return the cautions about the cell."""
     return [*_about_safeguards(arm.study), *_about_shapes(arm)]
-
-
-def about_reach(arm: StudiedArm, rows: Sequence[Row]) -> list[str]:
-    """Warn if a safeguard stands against all that the arm can reach, but the `rows` never stop it from full speed."""
-    names = [name for name, guard in arm.study.safeguards.items() if guard.hazard == "reach"]
-    if not names or arm.study.search:  # A slow search has a note of its own.
-        return []
-    columns = [arm.robot.joint_index(name) for name in arm.main_axes]
-    fastest = np.max([np.abs(stop_of(row).motion.at(np.zeros(1))[1][0, columns]) for row in rows], axis=0)
-    shares = fastest / [arm.axes[name].speed for name in arm.main_axes]
-    slowest = arm.main_axes[int(shares.argmin())]
-    if shares.min() > 0.95 and arm.study.table:
-        return []
-    return [
-        f"The distance of {', '.join(names)} counts from all that the arm can reach, but with the time of these "
-        f"stops alone, in which {slowest} has at most {shares.min():.0%} of its full speed. "
-        "That holds only if a safety-rated limit keeps the arm so slow. Otherwise add a table at full speed."
-    ]
 
 
 def _about_shapes(arm: StudiedArm) -> list[str]:

@@ -60,10 +60,11 @@ def reach_outline(arm: StudiedArm) -> shapely.Geometry:
 def _ranges(arm: StudiedArm) -> Array:
     """Return (n, 2) the least and the greatest position of each joint."""
     robot, program = arm.robot, arm.study.program
-    ranges = robot.limits
+    ranges, poses = robot.limits, arm.study.table.poses if arm.study.table else ()
     for j, name in enumerate(robot.joint_names):
         if arm.axes[name].given.rigid:
             used = [arm.at_rest.q[j], *(program.trajectory.positions[:1, j] if program else ())]
+            used += [pose.position[name] for pose in poses if pose.position and name in pose.position]
             ranges[j] = min(used), max(used)
     leaders, matrix, offset = robot.coupling
     for j, joint in enumerate(robot.movable):

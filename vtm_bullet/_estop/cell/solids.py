@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from ..._common.values import Array
 from ..._model.meshes import read_mesh, side_files
 from ..._model.parts import ORIGIN, Shape, as_matrix
 from ..study.forms import Form, Zone, turn_of
-from .trees import NO_TREE, box_tree, odd_share, winding
+from .trees import NO_TREE, box_tree, odd_share, solid_angles, winding
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 # A mesh that wraps around a point this often holds it: a closed one, even with a few holes.
@@ -50,6 +50,11 @@ class Surface:
     @cached_property
     def parts(self) -> Array:
         """(p, 3) a point of each part that touches no other."""
+        return np.asarray(self.triangles[np.unique(self._labels, return_index=True)[1], 0])
+
+    @cached_property
+    def _labels(self) -> Array:
+        """(k,) the number of each triangle's part."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
@@ -57,7 +62,7 @@ class Surface:
         corners = index.reshape(-1, 3)
         edges = corners[:, :2].ravel(), corners[:, 1:].ravel()
         labels = connected_components(coo_array((np.ones(len(edges[0])), edges), (len(points),) * 2))[1]
-        return np.asarray(points[np.unique(labels, return_index=True)[1]])
+        return np.asarray(labels[corners[:, 0]])
 
     @cached_property
     def _once(self) -> Array:
@@ -72,8 +77,21 @@ class Surface:
         return any(
             winding(self.triangles, point) > ENCLOSED
             or odd_share(self._once, point, spread_directions(40)) > ENCLOSED
+            or self._crossing_about(point)
             for point in points[boxed]
         )
+
+    def _crossing_about(self, point: Array) -> bool:
+        """Return whether two parts enclose a point, of which neither is a cavity in the other."""
+        wraps = np.abs(np.bincount(self._labels, solid_angles(self.triangles, point))) > ENCLOSED
+        about = [self.triangles[self._labels == k] for k in np.flatnonzero(wraps)]
+
+        def sticks_out(part: Array, other: Array) -> bool:
+            corners = part.reshape(-1, 3)
+            outermost = corners[(corners @ spread_directions(40).T).argmax(axis=0)]
+            return any(winding(other, each) < 1 - ENCLOSED for each in outermost)
+
+        return any(sticks_out(a, b) and sticks_out(b, a) for a, b in combinations(about, 2))
 
 
 class _Placed(Surface):
@@ -156,7 +174,8 @@ def solid_of(shape: Shape) -> Solid:
 
 def form_solid(form: Form) -> Solid:
     """Return a zone in the world, or a load in its link's frame; of a plane, only its point."""
-    R = as_matrix(Rotation.from_quat(turn_of(form)).as_matrix())
+    upright = Rotation.from_euler("x", 90 * (form.up == "y"), degrees=True)
+    R = as_matrix((Rotation.from_quat(turn_of(form)) * upright).as_matrix())
     place = form.center or form.position or (form.point if isinstance(form, Zone) else None) or ORIGIN
     if form.file:
         return solid_of(Shape("mesh", (form.scale or 1.0,) * 3, place, R, form.file))
@@ -165,6 +184,14 @@ def form_solid(form: Form) -> Solid:
     if form.height:
         return solid_of(Shape("cylinder", (form.radius or 0.0, form.height), place, R))
     return solid_of(Shape("sphere", (form.radius or 0.0,), place))
+
+
+def slid(solid: Solid, way: Array) -> Solid:
+    """Return a convex solid that holds all that this one passes through along a straight way (3,)."""
+    if not way.any() or solid.is_point:
+        return solid
+    points = hull_of(np.vstack([solid.corners, solid.corners + way]))
+    return Solid(points, np.zeros(3), 0.0, Surface(points, ConvexHull(points, qhull_options="QJ").simplices))
 
 
 def wall_solids(edge: Sequence[tuple[float, float]]) -> list[Solid]:

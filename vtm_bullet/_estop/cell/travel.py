@@ -29,7 +29,7 @@ class Farthest:
     def __init__(self, arm: StudiedArm, forms: Sequence[Form]) -> None:
         links, self.lacking = link_solids(arm)
         parts: dict[tuple[int, str], list[Array]] = {}
-        (body, _, point), *others = on_bodies(arm, [*tool_solids(arm, forms), *links])
+        (body, _, point), *others = on_bodies(arm, [*tool_solids(arm, forms, varied=False), *links])
         for other, name, solid in others:
             parts.setdefault((other, name), []).append(solid.core)
         for name in self.lacking:

@@ -41,11 +41,16 @@ def box_tree(triangles: Array) -> Array:
 
 def winding(triangles: Array, point: Array) -> float:
     """Return how often the triangles (k, 3, 3) wrap around a point: 1 inside a closed mesh, and 0 outside."""
+    return abs(float(solid_angles(triangles, point).sum()))
+
+
+def solid_angles(triangles: Array, point: Array) -> Array:
+    """Return (k,) the signed share of all directions from a point that each triangle takes up."""
     a, b, c = corners = np.moveaxis(triangles - point, 1, 0)
     la, lb, lc = np.linalg.norm(corners, axis=2)
-    # Each triangle's solid angle, after Van Oosterom and Strackee.
+    # After Van Oosterom and Strackee.
     across = la * lb * lc + np.vecdot(a, b) * lc + np.vecdot(b, c) * la + np.vecdot(c, a) * lb
-    return abs(float(np.arctan2(np.vecdot(a, np.cross(b, c)), across).sum())) / (2 * math.pi)
+    return np.asarray(np.arctan2(np.vecdot(a, np.cross(b, c)), across) / (2 * math.pi))
 
 
 def odd_share(triangles: Array, point: Array, directions: Array) -> float:

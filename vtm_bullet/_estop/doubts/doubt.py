@@ -13,6 +13,7 @@ KINDS = {
     "shape": "A collision shape that cannot be its link's, or a load outside the tool's sphere.",
     "extrapolated": "A stop that the maker's table, to which the study was fitted, does not bear out.",
     "device": "An input of a safeguard or of the separation that the device does not allow.",
+    "untried": "A stop that the study does not try, for which a safeguard would be too near.",
 }
 
 
@@ -21,7 +22,7 @@ class Doubt:
     """A reason not to trust a study's figures.
 
     Attributes:
-        kind: "ramp", "implausible", "sampling", "mass", "shape", "extrapolated" or "device".
+        kind: "ramp", "implausible", "sampling", "mass", "shape", "extrapolated", "device" or "untried".
             The study's `accept` closes it by this name.
         key: The study's dotted key that it is about.
         message: What is doubtful, and what to do.

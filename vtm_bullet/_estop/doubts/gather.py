@@ -19,7 +19,7 @@ from .shapes import shape_doubts
 
 
 def doubts(arm: StudiedArm) -> list[Doubt]:
-    """Return every doubt, accepted or not. None of them needs a stop to be run."""
+    """Return every doubt that needs no stop to be run, accepted or not."""
     program, separation = arm.study.program, arm.study.separation
     scale = Scale(arm)
     pace = list(pace_doubts(arm, program)) if program and not program.moves else []

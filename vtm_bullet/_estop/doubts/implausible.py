@@ -304,7 +304,7 @@ def _of_safeguards(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
         starts, sides = edge[:-1] - base, np.diff(edge, axis=0)
         along = (-np.vecdot(starts, sides) / np.vecdot(sides, sides).clip(1e-18)).clip(0, 1)
         if (distance := np.linalg.norm(starts + along[:, None] * sides, axis=1).min()) > far:
-            why = f"which puts it {distance:.4g} m from the robot's base, {_larger(scale)}"
+            why = f"which puts {name} {distance:.4g} m from the robot's base, {_larger(scale)}"
             part, given = (
                 (f"{key}.edge", edge) if np.abs(edge).max() > np.abs(base).max() else ("base.position", base)
             )

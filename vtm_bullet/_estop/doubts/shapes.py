@@ -8,10 +8,12 @@ import numpy as np
 
 from ..._common.errors import FieldError, listed
 from ..._common.values import Array
+from ..._model.meshes import stated_up
 from ..._model.model import robot_of
-from ..cell.bodies import PAYLOAD, Carried, carried_solids, has_size, tool_radius
+from ..cell.bodies import PAYLOAD, Carried, all_forms, carried_solids, has_size, tool_radius
 from ..cell.frames import box_about, by_body
 from ..study.arm import StudiedArm
+from ..study.keys import StudyKeys, zones_of
 from .doubt import Doubt
 from .scale import Scale
 
@@ -43,7 +45,19 @@ def shape_doubts(arm: StudiedArm, scale: Scale) -> Iterator[Doubt]:
         yield Doubt(
             "shape", "model", f"A collision shape of {listed([*dict.fromkeys(links)])} {fault}. {advice}"
         )
-    yield from _of_payload(arm, carried, far)
+    if not odd:  # A load would seem to lie outside a link whose own shape is misplaced.
+        yield from _of_payload(arm, carried, far)
+    yield from _of_axes(arm.study)
+
+
+def _of_axes(study: StudyKeys) -> Iterator[Doubt]:
+    """Yield a doubt for each mesh that would lie on its side, if its file is right about which way is up."""
+    zones = [(f"program.keep_out.{name}", zone) for name, zone in zones_of(study).items()]
+    for key, form in [*zones, *(("payload.shape", form) for form in all_forms(study))]:
+        if form.file and not form.up and (axis := stated_up(form.file)) != "z":
+            advice = 'Give "up: y" to stand it upright' if axis == "y" else "Turn it upright with rpy"
+            message = f"{key} is read with z up, but {form.file.name} is a file that has {axis} up."
+            yield Doubt("shape", f"{key}.up", f'{message} {advice}, and "up: z" if it is right as it stands.')
 
 
 def _of_payload(arm: StudiedArm, carried: list[Carried], far: float) -> Iterator[Doubt]:
@@ -63,8 +77,10 @@ def _of_payload(arm: StudiedArm, carried: list[Carried], far: float) -> Iterator
                 "shape", "payload.shape", f"A shape of the payload {fault}. Check its units and its scale."
             )
             return
-    if shapes or (study.safeguards and payload.mass and not radius):
-        own = shapes or [each for each in carried if arm.robot.frame(each.link).body == frame.body]
+    if shapes or (payload.mass and not radius):
+        own = shapes or [
+            x for x in carried if x.name == x.link and arm.robot.frame(x.link).body == frame.body
+        ]
         box = box_about(by_body(arm, own)[frame.body]) if own else np.full((8, 3), np.inf)
         center = np.array(frame.point(payload.center))
         bare = not arm.robot.links[arm.robot.link_index(payload.link)].collisions

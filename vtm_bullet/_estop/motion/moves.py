@@ -137,8 +137,8 @@ def _least_ratio(arm: StudiedArm, way: Array, setting: Setting, dimension: units
         if amount is None:
             raise FieldError(key, f"leaves out {name}, which moves. Add it.")
         bare = not isinstance(amount, str) or not units.unit_of(amount)
-        # One bare speed for all joints is a share, as it is in `program.speed`.
-        if dimension is units.ANGULAR_SPEED and (str(amount).endswith("%") or (bare and path == key)):
+        # A bare speed is a share, as it is in `program.speed`.
+        if dimension is units.ANGULAR_SPEED and (str(amount).endswith("%") or bare):
             value = _share_of_speed(arm, name, amount, path)
         else:
             value = _read(arm, name, amount, dimension, path)

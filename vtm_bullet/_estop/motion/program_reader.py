@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,18 +20,22 @@ MIN_ROWS = 4
 RIGID_SLACK, UNDRIVEN_SLACK = 2e-4, 1e-3
 
 
-def is_read_for(trajectory: Trajectory, robot: Robot, needed: Sequence[str]) -> bool:
+def is_read_for(
+    trajectory: Trajectory, robot: Robot, needed: Sequence[str], held: Mapping[str, float]
+) -> bool:
     """Return whether reading its file for this robot would give the same trajectory."""
-    return origin_of(trajectory).conditions == _conditions(robot, needed)
+    return origin_of(trajectory).conditions == _conditions(robot, needed, held)
 
 
-def _conditions(robot: Robot, needed: Sequence[str]) -> tuple[object, ...]:
+def _conditions(robot: Robot, needed: Sequence[str], held: Mapping[str, float]) -> tuple[object, ...]:
     kinds = [(joint.kind, joint.speed) for joint in robot.movable]
-    return robot.joint_names, robot.limits.tolist(), kinds, tuple(needed)
+    return robot.joint_names, robot.limits.tolist(), kinds, tuple(needed), dict(held)
 
 
-def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) -> Trajectory:
-    """Read the positions of each joint, and any velocities; only the `needed` joints must be there."""
+def read_trajectory(
+    named: TrajectoryFile, robot: Robot, needed: Sequence[str], held: Mapping[str, float]
+) -> Trajectory:
+    """Read the positions of each joint, and any velocities. Only the `needed` must be there, and not the `held`."""
     columns = checked_map(named.columns, ("time", *robot.joint_names))
     request = Request(named.file, robot, robot.movable, needed, columns, named.topic, measured=False)
     motion = read_motion(request)
@@ -42,16 +46,23 @@ def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) 
         advice = f"Give at least {MIN_ROWS}, or 2 with the joints' velocities."
         raise request.error(motion.header, f"the trajectory has {counted(len(times))}. {advice}")
     _keep_within_limits(motion, request)
+    ranges = {}
     for j, joint in enumerate(robot.movable):
         if np.isnan(positions[0, j]):
-            positions[:, j] = np.clip(0.0, joint.lower, joint.upper)
+            positions[:, j] = held.get(joint.name, np.clip(0.0, joint.lower, joint.upper))
+        elif joint.name in held:
+            problem = f"the file says where {joint.name} stands. Leave out joints.{joint.name}.position."
+            raise request.error(motion.header, problem)
         elif joint.name not in needed and not joint.mimic:
             q = positions[:, j]
             if np.ptp(q) > RIGID_SLACK:
-                request.note(f"{joint.name} is a rigid finger, so it is held as wide open as it ever is.")
+                request.note(
+                    f"{joint.name} is a rigid finger, so it is held still, and takes up its whole stroke."
+                )
             elif np.ptp(q):
                 request.note(f"{joint.name} is rigid, so the scatter of its readings is left out.")
-            q[:] = q[np.abs(q).argmax() if np.ptp(q) > RIGID_SLACK else 0]
+            ends = (q.min(), q.max()) if np.ptp(q) > RIGID_SLACK else (q[0], q[0])
+            ranges[joint.name], q[:] = (float(ends[0]), float(ends[1])), max(ends, key=abs)
             if velocities is not None:
                 velocities[:, j] = np.nan
     keep, waiting = thinned(times, positions)
@@ -70,10 +81,11 @@ def read_trajectory(named: TrajectoryFile, robot: Robot, needed: Sequence[str]) 
         named,
         motion.files,
         tuple(request.notes),
-        _conditions(robot, needed),
+        _conditions(robot, needed, held),
         robot.movable,
         tuple(request.unitless),
         motion.start,
+        ranges,
     )
     return trajectory_of(times, positions, velocities, origin)
 

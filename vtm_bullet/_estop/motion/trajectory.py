@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ class Origin:
     joints: tuple[Joint, ...]  # one for each column
     unitless: tuple[str, ...] = ()  # joints whose column has no unit, beside others that are not in SI
     start: float = 0.0  # the first row's time in the file, unless its clock is a long-running one
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of the rigid joints in the file
 
 
 @dataclass(frozen=True, eq=False)

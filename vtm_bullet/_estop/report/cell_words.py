@@ -89,6 +89,10 @@ def speed_limit(validation: Validation) -> str:
         who = f", by {part(limit.link)}" if limit.link else ""
         zone = f" at {limit.zone}" if limit.zone else ""
         where = f"{who}{zone}, in a category {limit.category} stop {limit.trigger:.3g} s into the program at full speed"
+    ran = evidence_of(validation).along
+    above = bool(ran and ran.cycle.speed > (limit.highest_speed or 0.0) + 0.00999)
+    if above and validation.verdict != "fail":
+        where += ". The study's own speed passes only because the program's rests cut its stops short"
     if limit.highest_speed is None:
         return f"No speed will do. Even at 1%, this is not met: {names}{where}."
     return (

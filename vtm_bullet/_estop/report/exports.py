@@ -112,7 +112,10 @@ def _plan(layout: Layout) -> Any:
     for name, found in layout.safeguards.items():
         edge = np.array(layout.study.safeguards[name].edge)
         space.add_lwpolyline(MM * edge, dxfattribs=look("safeguards", found.passed))
-        outline(layout.contours.get(name), "required", found.passed)
+        if contour := layout.contours.get(name):
+            outline(contour, "required", found.passed)
+            top = max(shapely.get_coordinates(contour).tolist(), key=lambda point: point[1])
+            label(f"{name}: required", shapely.Point(top), found.passed)
         label(name, shapely.LineString(edge).interpolate(0.5, normalized=True), found.passed)
     zoom.window(space, MM * np.array(frame.bounds[:2]), MM * np.array(frame.bounds[2:]))
     return drawing

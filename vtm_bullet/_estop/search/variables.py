@@ -150,7 +150,7 @@ def _targets(arm: StudiedArm) -> Iterator[tuple[str, _Target]]:
         yield (key := f"position.{joint.name}"), _Target(key, unit[joint.name], half, middle)
     for name in unit:
         yield (key := f"velocity.{name}"), _Target(key, f"{unit[name]}/s", arm.axes[name].speed)
-    unused = (".speed", *(() if max(searched_categories(study)) else DRIVEN_ONLY))
+    unused = (".speed", ".position", *(() if max(searched_categories(study)) else DRIVEN_ONLY))
     for each in inputs(study):
         if each.key.startswith("payload.shape"):
             continue

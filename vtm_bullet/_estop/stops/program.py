@@ -16,6 +16,7 @@ from ..cell.gauge import Gauge
 from ..motion.cycle import DIGITS, Phase, ProgramCycle
 from ..motion.idle import even_times
 from ..study.arm import StudiedArm
+from ..study.keys import StudyKeys
 from ..study.program import Program
 from .between import Gaps, hidden_peaks, with_poses
 from .ramp import departures, with_ramps
@@ -216,8 +217,7 @@ class ProgramStops:
 
     def _after_rests(self, cases: Sequence[Case]) -> Iterator[tuple[Case, float]]:
         """Yield triggers for the driven stops that start as a move does, where their time is judged."""
-        study = self.arm.study
-        if max(study.categories) and (study.safeguards or study.limits.time or study.limits.separation):
+        if max(self.arm.study.categories) and judges_time(self.arm.study):
             path = np.unique(np.concatenate([self.cycle.path(phase) for phase in self.cycle.phases]))
             times = departures(self.arm, self.cycle.trajectory, path)
             for case in (case for case in cases if case.category and self.counts(case)):
@@ -275,6 +275,11 @@ def _approaches(gauge: Gauge, cycle: ProgramCycle) -> Approaches:
             own = distance, float(path[pose])
             found[target] = min(found.get(target, own), own)
     return found
+
+
+def judges_time(study: StudyKeys) -> bool:
+    """Return whether a check depends on how long a stop takes."""
+    return bool(study.safeguards or study.limits.time or study.limits.separation)
 
 
 def case_of(row: Row) -> Case:

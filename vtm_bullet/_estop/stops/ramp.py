@@ -26,8 +26,8 @@ BATCH = 256
 AT_REST = 0.005
 
 
-def with_ramps(arm: StudiedArm, stops: Sequence[StopCase]) -> list[StopCase]:
-    """Return the stops, those of categories 1 and 2 with their `ramp` and `lead`."""
+def with_ramps(arm: StudiedArm, stops: Sequence[StopCase], *, past_rests: bool = False) -> list[StopCase]:
+    """Return the stops, those of categories 1 and 2 with their `ramp` and `lead`; `past_rests`, as if none cut it."""
     groups: dict[tuple[float, object], dict[Steady | Along, None]] = {}
     for stop in (stop for stop in stops if stop.category):
         groups.setdefault((stop.load, getattr(stop.motion, "trajectory", None)), {})[stop.motion] = None
@@ -36,7 +36,9 @@ def with_ramps(arm: StudiedArm, stops: Sequence[StopCase]) -> list[StopCase]:
         for start in range(0, len(alike), BATCH):
             batch = list(islice(alike, start, start + BATCH))
             slowing = Slowing.of(arm, load, batch)
-            leads, ramps = _or_own_rest(arm, load, batch, slowing.shortest(_least_ramps(slowing)))
+            leads, ramps = np.zeros(len(batch)), slowing.shortest(_least_ramps(slowing))
+            if not past_rests:
+                leads, ramps = _or_own_rest(arm, load, batch, ramps)
             for motion, lead, ramp in zip(batch, leads.tolist(), ramps.tolist(), strict=True):
                 found[motion, load] = {"lead": lead, "ramp": ramp}
     return [replace(stop, **found[stop.motion, stop.load]) if stop.category else stop for stop in stops]

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from ..._common.errors import FieldError
 from ..._common.values import Array
-from ..study.arm import StudiedArm
+from ..study.arm import StudiedArm, held_positions
 
 Cost = Callable[[Array], Array]  # of poses (N, n)
 
@@ -36,6 +36,8 @@ class Reach:
         stroke = ~turning & np.isfinite(upper - lower)
         middle = np.where(stroke, arm.robot.limits.T, 0.0).mean(axis=0)
         self.neutral = np.clip(middle, lower + room, upper - room)
+        for name, position in held_positions(arm.study).items():
+            self.neutral[arm.robot.joint_index(name)] = position
         span = np.where(stroke, np.inf, np.pi)
         self.lower = np.maximum(lower + room, self.neutral - span)
         self.upper = np.minimum(upper - room, self.neutral + span)

@@ -10,7 +10,7 @@ from itertools import groupby, product
 
 from ..._common.values import Array
 from ..._model.start import joint_values
-from ..study.arm import StudiedArm
+from ..study.arm import StudiedArm, held_positions
 from ..study.sections import Pose, Table, extensions
 from .ramp import with_ramps
 from .reach import Reach
@@ -80,7 +80,9 @@ def table_poses(arm: StudiedArm, table: Table) -> dict[tuple[str, float], Array]
     for joint in arm.table_joints:
         for k, extension in enumerate(extensions(table)):
             if given := _given_positions(table, joint, extension):
-                poses[joint, extension] = joint_values(arm.robot, given[-1], "q")
+                poses[joint, extension] = joint_values(
+                    arm.robot, {**held_positions(arm.study), **given[-1]}, "q"
+                )
                 continue
             if extension not in found:
                 found[extension] = reach.pose(extension, k)

@@ -100,7 +100,9 @@ class StudiedArm:
         self.carriers = self.chain[: _carriers([self.axes[name].prismatic for name in self.chain])]
         self.own_axes = self.chain[len(self.carriers) :]
         self.main_axes = self.carriers + self.own_axes[: 4 if len(self.own_axes) > 6 else 3]
-        self.table_joints = (study.table and study.table.joints) or self.main_axes
+        # A safeguard's distance counts the time of whichever joint is the last to rest.
+        whole = any(guard.hazard == "reach" for guard in study.safeguards.values())
+        self.table_joints = (study.table and study.table.joints) or (self.driven if whole else self.main_axes)
         self.table_loads = (study.table and study.table.loads) or (THIRDS if study.payload else (1.0,))
         self._loaded, self._changed = {1.0: self.at_rest}, ("", self)
         self.kept: dict[type, Any] = {}
@@ -230,6 +232,11 @@ def geared(data: BrakeData, joint: str, ratio: float = 1.0) -> Brake:
     )
 
 
+def held_positions(study: StudyKeys) -> dict[str, float]:
+    """Return where the rigid joints stand for which the study says so."""
+    return {name: axis.position for name, axis in study.joints.items() if axis.position is not None}
+
+
 def fingers(robot: Robot) -> set[str]:
     """Return the joints of parallel grippers: slides on one link, of which one mimics the other."""
     slides = {
@@ -259,6 +266,7 @@ def _at_rest(study: StudyKeys, axes: Mapping[str, StudiedAxis], step: float) -> 
     robot = robot_of(study.model)
     limits = {name: axis.given.limits for name, axis in axes.items() if axis.given.limits is not None}
     ranges = {j.name: limits.get(j.name, (j.lower, j.upper)) for j in robot.movable if not j.mimic}
+    held = held_positions(study)
     laws: Json = {
         k: {name: x for name, axis in axes.items() if (x := getattr(axis.given, k)) is not None}
         for k in STUDIED_LAWS
@@ -273,13 +281,14 @@ def _at_rest(study: StudyKeys, axes: Mapping[str, StudiedAxis], step: float) -> 
             payload=study.payload and Payload(**payload_keys(study.payload)),
             tool=study.tool or (None if study.payload else outermost_link(robot)),
             tool_point=study.tool_point,
-            q={name: min(max(0.0, lower), upper) for name, (lower, upper) in ranges.items()},
+            q={name: min(max(0.0, lower), upper) for name, (lower, upper) in ranges.items()} | held,
             rotor_inertia={name: axis.rotor_inertia for name, axis in axes.items()},
             balancer={name: axis.given.balancer for name, axis in axes.items() if axis.given.balancer},
             limits=limits,
             **laws,
         )
     except FieldError as error:
-        key = {"limits": "limits", "q": "limits", "rest": "rest"}.get(str(error.path[0]))
+        start = "position" if error.path[-1] in held else "limits"
+        key = {"limits": "limits", "q": start, "rest": "rest"}.get(str(error.path[0]))
         path = ("joints", error.path[1], key) if key else error.path
         raise FieldError(path, error.problem) from None

@@ -21,7 +21,7 @@ from ..motion.trajectory import Trajectory, origin_of
 from ..motion.trajectory_file import TrajectoryFile
 from ..search.space import check_search
 from ..stops.stop import longest_ramp
-from .arm import StudiedArm
+from .arm import StudiedArm, held_positions
 from .inputs import check_sources
 from .keys import StudyKeys, zones_of
 from .program import Program, load_changes
@@ -117,6 +117,7 @@ def _check_table(arm: StudiedArm, table: Table) -> None:
             raise FieldError(("joints", name, "speed"), "is missing, and the URDF gives no velocity. Add it.")
     if arm.study.payload is None and tuple(arm.table_loads) != (1.0,):
         raise FieldError(("table", "loads"), "are shares of the payload, but there is none. Give one.")
+    held = held_positions(arm.study)
     for k, pose in enumerate(table.poses):
         if pose.joint not in (None, *arm.table_joints):
             valid = choices(pose.joint, arm.table_joints)
@@ -124,21 +125,22 @@ def _check_table(arm: StudiedArm, table: Table) -> None:
             raise FieldError(("table", "poses", k, "joint"), problem)
         try:
             if pose.position is not None:
-                require_within_limits(arm.robot, joint_values(arm.robot, pose.position, "q"))
+                require_within_limits(arm.robot, joint_values(arm.robot, {**held, **pose.position}, "q"))
         except FieldError as error:
             raise FieldError(("table", "poses", k, "position", *error.path[1:]), error.problem) from None
 
 
 def _check_program(arm: StudiedArm, program: Program) -> None:
     trajectory: Trajectory | TrajectoryFile = program.trajectory
+    held = held_positions(arm.study)
     if program.moves is not None:
         trajectory, _ = trajectory_of_moves(arm, program.moves)
         values.store(arm.study, program=replace(program, trajectory=trajectory))
-    elif isinstance(trajectory, Trajectory) and not is_read_for(trajectory, arm.robot, arm.driven):
+    elif isinstance(trajectory, Trajectory) and not is_read_for(trajectory, arm.robot, arm.driven, held):
         trajectory = origin_of(trajectory).named or trajectory
     if not isinstance(trajectory, Trajectory):
         try:
-            trajectory = read_trajectory(trajectory, arm.robot, arm.driven)
+            trajectory = read_trajectory(trajectory, arm.robot, arm.driven, held)
         except InputError as error:
             raise FieldError(("program", "trajectory"), f"cannot be used: {error}") from None
         values.store(arm.study, program=replace(program, trajectory=trajectory))

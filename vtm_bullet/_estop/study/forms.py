@@ -34,7 +34,7 @@ SHAPE_KEYS = {
     "box": (("center", "size"), _TURNED),
     "sphere": (("center", "radius"), ()),
     "cylinder": (("center", "radius", "height"), _TURNED),
-    "mesh": (("file",), ("scale", "position", *_TURNED)),
+    "mesh": (("file",), ("scale", "up", "position", *_TURNED)),
 }
 ZONE_KEYS = {"plane": (("point", "normal"), ())} | SHAPE_KEYS
 
@@ -61,6 +61,7 @@ class Form(Checked):
         float | None,
         Quantity("The length of one unit in that file, such as 1 mm; by default 1 m.", LENGTH, positive=True),
     ] = None
+    up: Annotated[str | None, Choice("The file's axis that points up, before any rpy.", ("y", "z"))] = None
     position: Annotated[Vector | None, vector("Where the file's origin is.", LENGTH)] = None
     orientation: Annotated[Quaternion | None, quaternion("As a quaternion [x, y, z, w].")] = None
     rpy: Annotated[Vector | None, rpy("In place of orientation: roll, pitch and yaw, as in a URDF.")] = None

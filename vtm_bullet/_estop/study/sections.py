@@ -169,6 +169,10 @@ class Axis(Checked):
         ListOf("Lower and upper limit.", JointQuantity("", ANGLE), length=2, check=_limits),
     ] = None
     rigid: Annotated[bool, Flag("The joint never moves, like a self-locking gripper.")] = False
+    position: Annotated[
+        float | None,
+        JointQuantity("Where a rigid joint stands; for a gripper, where it is widest open.", ANGLE),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -182,8 +186,15 @@ class Axis(Checked):
         if self.gear_ratio is not None and self.motor_brake is None and self.motor_inertia is None:
             problem = "acts only on motor_brake and motor_inertia. Give one of them, or leave it out."
             raise FieldError(("gear_ratio",), problem)
-        if self.rigid and (others := [each.name for each in fields(self) if getattr(self, each.name)][:-1]):
+        others = [
+            x.name for x in fields(self) if getattr(self, x.name) and x.name not in ("rigid", "position")
+        ]
+        if self.rigid and others:
             raise FieldError((others[0],), "means nothing for a rigid joint. Leave it out.")
+        if self.position is not None and not self.rigid:
+            raise FieldError(
+                ("position",), 'is where a rigid joint stands. Add "rigid: true", or leave it out.'
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
