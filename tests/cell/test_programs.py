@@ -213,5 +213,5 @@ def test_loads_by_a_clock_that_does_not_start_at_zero_are_doubted(tmp_path):
 
 def test_the_reach_with_slow_stops_alone_is_noted(tmp_path):
     found = run(boom(tmp_path, program={"speed": 0.2, "every": 1}, safeguards={"door": curtain()}))
-    assert any("at full speed" in note and "door needs 984 mm" in note for note in found.notes)
+    assert any("At full speed" in note and "door needs 984 mm" in note for note in found.notes)
     assert not any("full speed" in note for note in run(boom(tmp_path, safeguards={"door": curtain()})).notes)

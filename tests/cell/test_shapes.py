@@ -1,8 +1,10 @@
 """Where a gripper, a varied tool point and a CAD file put their shapes, against closed forms."""
 
 import math
+from pathlib import Path
 
 import numpy as np
+import pybullet_data
 import pytest
 import trimesh
 from cell.booms import BOOM, CORNER, LENGTH, boom, curtain, run
@@ -10,15 +12,18 @@ from estop.cases import write_trajectory
 
 import vtm_bullet as vtm
 from vtm_bullet._estop.report.layout import layout_of
+from vtm_bullet._estop.study.grippers import fingers, outermost_link
+from vtm_bullet._model.model import robot_of
 
 # Two fingers of 20 mm slide up and down at the boom's tip, each up to STROKE from its middle.
 STROKE, TIP = 0.2, LENGTH + 0.1
+TINY_MOVE = [{"to": [0.0], "acceleration": 3.0}, {"to": [1e-5]}]
 CEILING = {"type": "plane", "point": (0, 0, 1.3), "normal": (0, 0, -1), "clearance": 0.1}
 
 
 def gripper(*, open_at_zero=False):
     start, sign = (STROKE, -1) if open_at_zero else (0.0, 1)
-    fingers = (
+    links = (
         f"""<link name="{name}"><inertial><mass value="0.02"/>
         <inertia ixx="1e-6" iyy="1e-6" izz="1e-6" ixy="0" ixz="0" iyz="0"/></inertial>
         <collision><geometry><box size="0.2 0.02 0.02"/></geometry></collision></link>
@@ -27,7 +32,7 @@ def gripper(*, open_at_zero=False):
         <limit lower="0" upper="{STROKE}" effort="20" velocity="0.2"/></joint>"""
         for name, side, mimic in (("lower", -1, ""), ("upper", 1, '<mimic joint="lower"/>'))
     )
-    return BOOM.replace("</robot>", "".join(fingers) + "</robot>")
+    return BOOM.replace("</robot>", "".join(links) + "</robot>")
 
 
 def gripping(folder, finger=None, urdf=None, **settings):
@@ -35,9 +40,9 @@ def gripping(folder, finger=None, urdf=None, **settings):
     return boom(folder, urdf=urdf or gripper(), joints=joints, tool="boom", **settings)
 
 
-def closing(folder):
+def closing(folder, finger="lower"):
     times = np.linspace(0, 1, 21)
-    return write_trajectory(folder / "grip.csv", times, {"slew": 0 * times, "lower": STROKE * times})
+    return write_trajectory(folder / "grip.csv", times, {"slew": 0 * times, finger: STROKE * times})
 
 
 def test_a_gripper_that_may_be_open_is_a_doubt_until_its_position_is_given(tmp_path):
@@ -60,11 +65,11 @@ def test_a_rigid_joint_keeps_its_position_in_every_stop(tmp_path):
             assert found.scenario(row.id).q[1:] == pytest.approx([0.03, 0.03])
 
 
-@pytest.mark.parametrize("open_at_zero", [False, True])
-def test_fingers_that_move_in_the_file_take_up_their_whole_stroke(tmp_path, open_at_zero):
+@pytest.mark.parametrize(("open_at_zero", "logged"), [(False, "lower"), (True, "lower"), (False, "upper")])
+def test_fingers_that_move_in_the_file_take_up_their_whole_stroke(tmp_path, open_at_zero, logged):
     between = {"type": "sphere", "center": (TIP + 0.05, 0, 1 + STROKE / 2), "radius": 0.01}
     program = {
-        "trajectory": closing(tmp_path),
+        "trajectory": closing(tmp_path, logged),
         "keep_out": {"ceiling": CEILING, "pin": between},
         "every": 1.0,
     }
@@ -78,6 +83,7 @@ def test_fingers_that_move_in_the_file_take_up_their_whole_stroke(tmp_path, open
     ("finger", "message"),
     [
         ({"position": 0.3}, r"joints\.lower\.position .*limits"),
+        ({"position": [-0.01, 0.1]}, r"joints\.lower\.position .*limits"),
         ({"position": 0.1, "rigid": False}, "where a rigid joint stands"),
         ({"position": 0.1}, "the file says where lower stands"),
     ],
@@ -85,6 +91,29 @@ def test_fingers_that_move_in_the_file_take_up_their_whole_stroke(tmp_path, open
 def test_a_position_that_cannot_hold_is_refused(tmp_path, finger, message):
     with pytest.raises(vtm.InputError, match=message):
         gripping(tmp_path, finger, program={"trajectory": closing(tmp_path)})
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_turning_finger_reaches_farthest_in_the_middle_of_its_stroke(tmp_path, in_file):
+    urdf = gripper().replace('"prismatic"', '"revolute"').replace('<axis xyz="0 0 ', '<axis xyz="0 ')
+    urdf = urdf.replace('xyz="0 -1"', 'xyz="0 -1 0"').replace('xyz="0 1"', 'xyz="0 1 0"')
+    wall = {"type": "plane", "point": (2, 0, 0), "normal": (-1, 0, 0)}
+    program = {"keep_out": {"wall": wall}, "every": 1.0}
+    program |= {"trajectory": closing(tmp_path)} if in_file else {"moves": TINY_MOVE}
+    found = run(gripping(tmp_path, {} if in_file else {"position": [0, STROKE]}, urdf=urdf, program=program))
+    assert found.zones["wall"].clearance == pytest.approx(0.5 - math.hypot(0.1, 0.01), abs=3e-6)
+
+
+def test_only_a_gripper_has_a_stroke(tmp_path):
+    with pytest.raises(vtm.InputError, match="is a range, which only a finger"):
+        gripping(tmp_path, {"position": [0, 0.1]}).with_values({"tool": "upper"})
+
+
+@pytest.mark.filterwarnings("ignore::vtm_bullet.ModelWarning")
+def test_a_vendors_turning_fingers_are_not_the_tool():
+    robot = robot_of(vtm.Model.from_urdf(Path(pybullet_data.getDataPath(), "xarm/xarm6_with_gripper.urdf")))
+    assert fingers(robot) == set(robot.joint_names[6:])
+    assert robot.frame(outermost_link(robot)).body == 6
 
 
 def test_the_reach_holds_a_rigid_joint_in_the_tables_pose(tmp_path):

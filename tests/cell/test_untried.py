@@ -9,6 +9,8 @@ from cell.booms import (
     BOOM,
     CORNER,
     DECELERATION,
+    DELAY,
+    INERTIA,
     LENGTH,
     REACTION,
     TORQUE,
@@ -20,6 +22,7 @@ from cell.booms import (
 
 from vtm_bullet._estop.report.cell_words import speed_limit
 
+WORN = {"joints.slew.brake.torque": ["50 %", "100 %"]}
 SLOW_TABLE = {"speeds": [0.25], "extensions": [1.0]}
 SLOW_SEARCH = {"vary": {"velocity.slew": [-0.5, 0.5]}, "samples": 16, "highest_speed": False}
 # A disc at the boom's tip, which turns about an upright axis too.
@@ -66,6 +69,36 @@ def test_slow_stops_do_not_clear_a_curtain_against_the_reach(tmp_path, settings)
     assert sum("far needs" in note for note in found.notes) == 1
 
 
+@pytest.mark.parametrize(
+    ("settings", "torque", "how"),
+    [
+        ({"search": SLOW_SEARCH | {"vary": SLOW_SEARCH["vary"] | WORN}}, 0.5 * TORQUE + 60, "worst inputs"),
+        ({"program": {"speed": 0.1, "every": 1.0, "failed_brakes": "judge"}}, 60.0, "brake of slew failed"),
+    ],
+    ids=["worn", "failed"],
+)
+def test_a_worn_or_failed_brake_is_tried_at_full_speed_too(tmp_path, settings, torque, how):
+    """The joint's friction of 60 Nm helps from the cut of power on."""
+    guards = {"door": curtain(CORNER + needed(braked(2.0)[1]))}
+    found = run(boom(tmp_path, axis={"friction": 60.0}, categories=[0], safeguards=guards, **settings))
+    (doubt,) = found.doubts
+    time = REACTION + DELAY + (2.0 * INERTIA - 60 * DELAY) / torque
+    assert how in doubt.message and milliseconds(doubt.message) == pytest.approx(1e3 * time, abs=1)
+
+
+def test_a_search_with_a_light_load_does_not_stand_for_the_full_one(tmp_path):
+    load = {"link": "boom", "mass": 20.0, "center": (LENGTH, 0, 0)}
+    search = {"vary": {"payload.mass": 1.0}, "samples": 16, "highest_speed": False}
+    time = braked(2.0, inertia=INERTIA + 20 * LENGTH**2)[1]
+    settings = {
+        "table": False,
+        "search": search,
+        "safeguards": {"door": curtain(CORNER + needed(time) - 0.01)},
+    }
+    (doubt,) = run(boom(tmp_path, payload=load, categories=[0], **settings)).doubts
+    assert milliseconds(doubt.message) == pytest.approx(1e3 * time, abs=1)
+
+
 def test_a_limited_speed_or_a_reason_closes_the_doubt(tmp_path):
     study = boom(tmp_path, table=SLOW_TABLE, safeguards={"door": curtain(2.1)})
     assert milliseconds(run(study).doubts[0].message) == pytest.approx(
@@ -93,6 +126,16 @@ def test_joints_that_move_together_take_longer_than_either(tmp_path):
     assert found.safeguards["door"].stopping == pytest.approx(alone, abs=1e-5)
     (doubt,) = (each for each in found.doubts if each.kind == "untried")
     assert milliseconds(doubt.message) == pytest.approx(1e3 * together, abs=1)
+
+
+def test_a_driven_stop_of_two_joints_shares_the_first_drives_torque(tmp_path):
+    spin = {"brake": {"torque": 150.0, "delay": 0.03}, "deceleration": 60.0}
+    study = with_disc(tmp_path, spin, categories=[2], safeguards={"door": curtain(9.0)})
+    found = run(study.with_values({"joints.slew.drive_torque": 150.0}))
+    momentum = 2.0 * (INERTIA + DISC_MASS * LENGTH**2 + DISC)
+    assert found.safeguards["door"].stopping == pytest.approx(REACTION + momentum / 150, abs=1e-3)
+    (note,) = (note for note in found.notes if "does not try" in note)
+    assert milliseconds(note) == pytest.approx(1e3 * (REACTION + (momentum + 6 * DISC) / 150), abs=2)
 
 
 def test_a_short_move_takes_longer_to_stop_when_it_is_slowed(tmp_path):

@@ -33,7 +33,7 @@ def test_a_cell_is_saved_whole(tmp_path, name):
 def test_a_rigid_position_and_an_up_axis():
     study = vtm.Study.load(FOLDER / "stated.yaml")
     found = study.joints["latch"].position, study.program.keep_out["ramp"].up, [*study.accept]
-    assert found == (0.01, "y", ["untried"])
+    assert found == ((0, 0.01), "y", ["untried"])
 
 
 def test_loads_by_the_clock():

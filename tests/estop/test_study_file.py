@@ -161,12 +161,18 @@ def test_a_wrong_study_is_refused_at_its_line(load, old, new, message):
         (MOVE.replace("0.3,", "0.2,"), "move.csv:5: the time 0.2 s follows 0.2 s"),
         (MOVE.replace("[s]", "[min]").replace("1.0,50.00", "120.0,-160.00"), "triggers"),
         ("t,slew,lift\n0,0,0\n1,0,0\n", "has 2 rows"),
-        ("t,slew,lift,latch\n0,0,0,0\n1,0,0,0\n2,0,0,1\n3,0,0,1\n", "move.csv:4: latch moves"),
     ],
 )
 def test_a_wrong_trajectory_is_refused_at_its_line(load, move, message):
     with pytest.raises(vtm.InputError, match=message):
         load(move=move)
+
+
+def test_a_rigid_joint_may_move_in_the_file_only_as_a_gripper(load):
+    study = load(move="t,slew,lift,latch\n0,0,0,0\n1,0,0,0\n2,0,0,1\n3,0,0,1\n")
+    for carried in ("tool", "payload.link"):
+        with pytest.raises(vtm.InputError, match=r"move\.csv:4: latch moves"):
+            study.with_values({carried: "catch"})
 
 
 def test_files_as_windows_and_a_spreadsheet_save_them(load):

@@ -12,7 +12,7 @@ import pytest
 from motion import writers as w
 
 import vtm_bullet as vtm
-from vtm_bullet._estop.motion.program_reader import read_trajectory
+from vtm_bullet._estop.motion.program_reader import JointRoles, read_trajectory
 from vtm_bullet._estop.motion.reading.waits import waits
 from vtm_bullet._estop.motion.trajectory import origin_of
 from vtm_bullet._model.model import robot_of
@@ -41,7 +41,7 @@ def read(tmp_path):
             source = tmp_path / name
         robot = robot_of(vtm.Model.from_urdf(tmp_path / "arm.urdf"))
         needed = [joint for joint in names if joint not in rigid]
-        return read_trajectory(vtm.TrajectoryFile(file=source, **options), robot, needed, {})
+        return read_trajectory(vtm.TrajectoryFile(file=source, **options), robot, JointRoles(needed, {}, ()))
 
     return read
 

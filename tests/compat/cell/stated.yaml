@@ -1,12 +1,13 @@
 version: 1
 model: ../study/crane.urdf
+tool: hook
 reaction_time: 12 ms
 ramp_time: 100 ms
 categories: [1]
 joints:
   slew: {speed: 90 deg/s, drive_torque: 80 Nm, brake: {torque: 100 Nm, delay: 15 ms}}
   lift: {speed: 500 mm/s, brake: {torque: 400 N, delay: 20 ms}}
-  latch: {rigid: true, position: 0.01}
+  latch: {rigid: true, position: [0, 0.01]}
 table: false
 program:
   moves:

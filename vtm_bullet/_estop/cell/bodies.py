@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -9,18 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._common.errors import FieldError, InputError
-from ..._common.values import Array
 from ..._model.model import robot_of
 from ..._model.parts import TOKEN_MASS, Link
 from ..motion.trajectory import origin_of
 from ..search.variables import AXES, variables
 from ..study.arm import StudiedArm
 from ..study.forms import Form, payload_forms
+from ..study.grippers import moved_bodies, stated_ranges
 from ..study.keys import StudyKeys, zones_of
 from ..study.program import load_changes
-from .solids import Solid, form_solid, slid, solid_of
+from .solids import Solid, form_solid, solid_of, swept
 
 TOOL, PAYLOAD = "tool", "payload"
+# A finger is placed at these steps [rad]. Between them, one of 100 mm bulges by about a micrometre.
+TURN = 0.01
 
 
 class Carried(NamedTuple):
@@ -43,7 +46,7 @@ def link_solids(arm: StudiedArm) -> tuple[list[Carried], list[str]]:
             continue
         zones = _watching(study, link.name)
         try:
-            solids = [slid(each, _stroke(arm, link)) for each in _solids(arm, link, zones)]
+            solids = [_with_strokes(arm, link, each) for each in _solids(arm, link, zones)]
             found += [Carried(each, link.name, link.name, zones) for each in solids]
         except FieldError:
             if zones or study.safeguards:
@@ -120,16 +123,20 @@ def _watching(study: StudyKeys, link: str) -> tuple[str, ...]:
     return tuple(name for name, zone in zones_of(study).items() if link not in zone.ignore)
 
 
-def _stroke(arm: StudiedArm, link: Link) -> Array:
-    """Return how far (3,) a rigid finger's link goes in the program, in its own frame, from where it is held."""
-    program, (body, _, R) = arm.study.program, arm.robot.frame(link.name)
-    joint = arm.robot.movable[body - 1]
-    leader, ratio = (joint.mimic.joint, joint.mimic.multiplier) if joint.mimic else (joint.name, 1.0)
-    if not program or not (ends := origin_of(program.trajectory).ranges.get(leader)):
-        return np.zeros(3)
-    held = program.trajectory.positions[0, arm.robot.joint_index(leader)]
-    # It is held at one of its ends. A body's z is its joint's axis.
-    return np.asarray(ratio * (sum(ends) - 2 * held) * R[2] * (ends[0] < ends[1]))
+def _with_strokes(arm: StudiedArm, link: Link, solid: Solid) -> Solid:
+    """Return all that a link's solid passes through as grippers open and close, seen from where it is held."""
+    study, robot, held = arm.study, arm.robot, arm.at_rest.q.copy()
+    ranges = stated_ranges(study) | dict(origin_of(study.program.trajectory).ranges if study.program else {})
+    strokes = {robot.joint_index(name): ends for name, ends in ranges.items() if ends[0] < ends[1]}
+    held[[*strokes]] = [max(ends, key=abs) for ends in strokes.values()]
+    for j in sorted(strokes, reverse=True):  # The outer joint's sweep is carried by the inner one.
+        if robot.frame(link.name).body in moved_bodies(robot, robot.joint_names[j]):
+            (low, high), turns = strokes[j], robot.movable[j].kind != "prismatic"
+            poses = np.tile(held, (math.ceil(min(high - low, 2 * math.pi) / TURN) + 2 if turns else 3, 1))
+            poses[1:, j] = np.linspace(low, high, len(poses) - 1)
+            origins, R = robot.link_pose(link.name, arm.coupled(poses), base=study.base)
+            solid = swept(solid, (origins - origins[0]) @ R[0], R[0].T @ R)
+    return solid
 
 
 def _solids(arm: StudiedArm, link: Link, zones: tuple[str, ...]) -> Iterator[Solid]:

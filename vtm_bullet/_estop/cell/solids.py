@@ -186,11 +186,11 @@ def form_solid(form: Form) -> Solid:
     return solid_of(Shape("sphere", (form.radius or 0.0,), place))
 
 
-def slid(solid: Solid, way: Array) -> Solid:
-    """Return a convex solid that holds all that this one passes through along a straight way (3,)."""
-    if not way.any() or solid.is_point:
+def swept(solid: Solid, positions: Array, R: Array) -> Solid:
+    """Return a convex solid that holds this one in each of the poses (N, 3) and (N, 3, 3)."""
+    if solid.is_point:
         return solid
-    points = hull_of(np.vstack([solid.corners, solid.corners + way]))
+    points = hull_of((solid.corners @ R.mT + positions[:, None]).reshape(-1, 3))
     return Solid(points, np.zeros(3), 0.0, Surface(points, ConvexHull(points, qhull_options="QJ").simplices))
 
 

@@ -31,7 +31,7 @@ def gripper_doubts(
         text = (
             f"{name} is rigid, and is taken to stand at {q:g} {'m' if arm.axes[name].prismatic else 'rad'}."
         )
-        advice = f"Give joints.{name}.position; for a gripper, where it is widest open."
+        advice = f"Give joints.{name}.position; for a gripper, the two ends of its stroke."
         shifts = [] if name in to_tool else _shifts(arm, name)
         near = [
             zone

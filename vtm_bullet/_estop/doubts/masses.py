@@ -11,7 +11,8 @@ from ..._common.errors import listed
 from ..._model.model import robot_of
 from ..._model.parts import Link, Shape
 from ..._model.robot import Robot
-from ..study.arm import StudiedArm, fingers
+from ..study.arm import StudiedArm
+from ..study.grippers import fingers
 from .doubt import Doubt
 from .scale import Scale
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._model.robot import Robot
 from ..._model.start import SLACK
-from ..study.arm import fingers
 from .reading.motion import LoggedMotion, read_motion
 from .reading.request import Request, checked_map, counted, position_dimension
 from .reading.waits import thinned
@@ -20,22 +20,27 @@ MIN_ROWS = 4
 RIGID_SLACK, UNDRIVEN_SLACK = 2e-4, 1e-3
 
 
-def is_read_for(
-    trajectory: Trajectory, robot: Robot, needed: Sequence[str], held: Mapping[str, float]
-) -> bool:
+class JointRoles(NamedTuple):
+    """The joints that the file must have; the rigid ones that the study places, and those that may move in it."""
+
+    needed: Sequence[str]
+    held: Mapping[str, float]
+    gripping: Sequence[str]
+
+
+def is_read_for(trajectory: Trajectory, robot: Robot, roles: JointRoles) -> bool:
     """Return whether reading its file for this robot would give the same trajectory."""
-    return origin_of(trajectory).conditions == _conditions(robot, needed, held)
+    return origin_of(trajectory).conditions == _conditions(robot, roles)
 
 
-def _conditions(robot: Robot, needed: Sequence[str], held: Mapping[str, float]) -> tuple[object, ...]:
+def _conditions(robot: Robot, roles: JointRoles) -> tuple[object, ...]:
     kinds = [(joint.kind, joint.speed) for joint in robot.movable]
-    return robot.joint_names, robot.limits.tolist(), kinds, tuple(needed), dict(held)
+    return robot.joint_names, robot.limits.tolist(), kinds, roles
 
 
-def read_trajectory(
-    named: TrajectoryFile, robot: Robot, needed: Sequence[str], held: Mapping[str, float]
-) -> Trajectory:
-    """Read the positions of each joint, and any velocities. Only the `needed` must be there, and not the `held`."""
+def read_trajectory(named: TrajectoryFile, robot: Robot, roles: JointRoles) -> Trajectory:
+    """Read the positions of each joint, and any velocities."""
+    needed, held, gripping = roles
     columns = checked_map(named.columns, ("time", *robot.joint_names))
     request = Request(named.file, robot, robot.movable, needed, columns, named.topic, measured=False)
     motion = read_motion(request)
@@ -45,7 +50,14 @@ def read_trajectory(
     if len(times) < least:
         advice = f"Give at least {MIN_ROWS}, or 2 with the joints' velocities."
         raise request.error(motion.header, f"the trajectory has {counted(len(times))}. {advice}")
-    _keep_within_limits(motion, request)
+    for joint, q in zip(robot.movable, positions.T, strict=True):  # A log may have either of two fingers.
+        if (
+            (mimic := joint.mimic)
+            and mimic.multiplier
+            and np.isnan(positions[0, j := robot.joint_index(mimic.joint)])
+        ):
+            positions[:, j] = (q - mimic.offset) / mimic.multiplier
+    _keep_within_limits(motion, request, gripping)
     ranges = {}
     for j, joint in enumerate(robot.movable):
         if np.isnan(positions[0, j]):
@@ -81,7 +93,7 @@ def read_trajectory(
         named,
         motion.files,
         tuple(request.notes),
-        _conditions(robot, needed, held),
+        _conditions(robot, roles),
         robot.movable,
         tuple(request.unitless),
         motion.start,
@@ -90,7 +102,7 @@ def read_trajectory(
     return trajectory_of(times, positions, velocities, origin)
 
 
-def _keep_within_limits(motion: LoggedMotion, request: Request) -> None:
+def _keep_within_limits(motion: LoggedMotion, request: Request, gripping: Sequence[str]) -> None:
     """Refuse a joint that is beyond its limits, or rigid and moving."""
     for joint, q in zip(request.joints, motion.position.T, strict=True):
         beyond = np.maximum(joint.lower - q, q - joint.upper)
@@ -106,7 +118,8 @@ def _keep_within_limits(motion: LoggedMotion, request: Request) -> None:
         if (beyond > SLACK).any():  # An open gripper often reads a little more than its stroke.
             request.note(f"{joint.name} is read a little beyond its limit, and is put on it.")
             q.clip(joint.lower, joint.upper, out=q)
-        rigid = joint.name not in (*request.needed, *fingers(request.robot)) and not joint.mimic
+        rigid = joint.name not in (*request.needed, *gripping) and not joint.mimic
         if rigid and (wrong := np.flatnonzero(np.abs(q - q[0]) > RIGID_SLACK)).size:
             problem = f"{joint.name} moves, but the study calls it rigid. Keep it still, or give it a brake."
+            problem += " If it is a finger, put the tool and the payload on a link before it."
             raise request.error(motion.lines[wrong[0]], problem)

@@ -76,7 +76,7 @@ class Trials:
         columns = self.space.columns(points, self.speed)
         stops = [
             StopCase(category=self.category, motion=Steady(q, v), changes=self.space.changes(columns, k))
-            for k, (q, v) in enumerate(zip(*self._motion(columns), strict=True))
+            for k, (q, v) in enumerate(zip(*self.motion(columns), strict=True))
         ]
         return self._with_ramps(stops) if self.category else stops
 
@@ -114,7 +114,7 @@ class Trials:
             fails |= minimum_distance(self.study.separation, found[:, 1])[1] > self.study.limits.separation
         return Outcomes(status, found, fails)
 
-    def _motion(self, columns: Mapping[str, Array]) -> tuple[Array, Array]:
+    def motion(self, columns: Mapping[str, Array]) -> tuple[Array, Array]:
         """Return poses and speeds (N, n) at the stop signal."""
         q, v = (
             np.column_stack([columns[f"{kind}.{name}"] for name in self.arm.driven])
@@ -125,7 +125,7 @@ class Trials:
     def _together(self, points: Array) -> tuple[NDArray[np.int8], Array, list[int]]:
         """Run stops in the vector lanes. Return their statuses, their figures, and those that need the general path."""
         arm, columns = self.arm, self.space.columns(points, self.speed)
-        batch, lanes, (q, v) = Batch(arm, columns), lanes_of(arm), self._motion(columns)
+        batch, lanes, (q, v) = Batch(arm, columns), lanes_of(arm), self.motion(columns)
         job = Job.checked(lanes.power_cut, positions=q, **batch.arguments())
         table = lanes.path.table(job)
         ramps = batch.ramps(job, table, q, v) if self.category else 0.0

@@ -10,7 +10,8 @@ from scipy.optimize import minimize
 
 from ..._common.errors import FieldError
 from ..._common.values import Array
-from ..study.arm import StudiedArm, held_positions
+from ..study.arm import StudiedArm
+from ..study.grippers import held_positions
 
 Cost = Callable[[Array], Array]  # of poses (N, n)
 

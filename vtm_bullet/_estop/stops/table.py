@@ -10,7 +10,8 @@ from itertools import groupby, product
 
 from ..._common.values import Array
 from ..._model.start import joint_values
-from ..study.arm import StudiedArm, held_positions
+from ..study.arm import StudiedArm
+from ..study.grippers import held_positions
 from ..study.sections import Pose, Table, extensions
 from .ramp import with_ramps
 from .reach import Reach

@@ -15,10 +15,10 @@ from ..._formats.fields import Json
 from ..._model.model import robot_of
 from ..._model.mounting import Payload
 from ..._model.parts import Joint
-from ..._model.robot import Robot
 from ..._model.switches import Brake, holding_torque
 from ..._scenario.scenario import Scenario, equipped_robot, tool_link
 from .forms import payload_keys
+from .grippers import held_positions, outermost_link
 from .keys import CATEGORIES, StudyKeys, changed, searched_categories
 from .sections import STUDIED_LAWS, THIRDS, Axis, BrakeData
 
@@ -230,36 +230,6 @@ def geared(data: BrakeData, joint: str, ratio: float = 1.0) -> Brake:
         rise=data.rise,
         speed_curve=tuple((speed / ratio, share) for speed, share in data.speed_curve),
     )
-
-
-def held_positions(study: StudyKeys) -> dict[str, float]:
-    """Return where the rigid joints stand for which the study says so."""
-    return {name: axis.position for name, axis in study.joints.items() if axis.position is not None}
-
-
-def fingers(robot: Robot) -> set[str]:
-    """Return the joints of parallel grippers: slides on one link, of which one mimics the other."""
-    slides = {
-        k.joint.name: (k.parent, k.joint.mimic)
-        for k in robot.links
-        if k.joint and k.joint.kind == "prismatic"
-    }
-    return {
-        each
-        for name, (parent, mimic) in slides.items()
-        if mimic and slides.get(mimic.joint) == (parent, None)
-        for each in (name, mimic.joint)
-    }
-
-
-def outermost_link(robot: Robot) -> str:
-    """Return the last link with the most joints before it, fingers aside. A URDF's last may be on the base."""
-    gripping, depths = fingers(robot), [0.0]
-    for link in robot.links[1:]:
-        assert link.joint is not None
-        step = -0.5 if link.joint.name in gripping else link.joint.kind != "fixed"
-        depths.append(depths[link.parent] + step)
-    return robot.link_names[max(range(len(depths)), key=lambda k: (depths[k], k))]
 
 
 def _at_rest(study: StudyKeys, axes: Mapping[str, StudiedAxis], step: float) -> Scenario:

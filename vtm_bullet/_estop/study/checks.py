@@ -16,12 +16,13 @@ from ..._model.start import joint_values, require_within_limits
 from ..cell.bodies import PAYLOAD, all_forms
 from ..motion.idle import busy_spans, busy_time
 from ..motion.moves import trajectory_of_moves
-from ..motion.program_reader import is_read_for, read_trajectory
+from ..motion.program_reader import JointRoles, is_read_for, read_trajectory
 from ..motion.trajectory import Trajectory, origin_of
 from ..motion.trajectory_file import TrajectoryFile
 from ..search.space import check_search
 from ..stops.stop import longest_ramp
-from .arm import StudiedArm, held_positions
+from .arm import StudiedArm
+from .grippers import gripping_joints, held_positions, stated_ranges
 from .inputs import check_sources
 from .keys import StudyKeys, zones_of
 from .program import Program, load_changes
@@ -38,6 +39,7 @@ def check_study(study: StudyKeys) -> None:
     _check_sizes(study)
     arm = StudiedArm(study)
     _check_stops(arm)
+    _check_strokes(arm)
     if study.table:
         _check_table(arm, study.table)
     if study.program:
@@ -107,6 +109,24 @@ def _check_stops(arm: StudiedArm) -> None:
             raise FieldError(path, problem)
 
 
+def _gripping(arm: StudiedArm) -> tuple[str, ...]:
+    return gripping_joints(arm.study, arm.robot, arm.driven, arm.tool)
+
+
+def _check_strokes(arm: StudiedArm) -> None:
+    for name, (low, high) in stated_ranges(arm.study).items():
+        path, joint = ("joints", name, "position"), arm.robot.joint(name)
+        if low < high and name not in _gripping(arm):
+            problem = (
+                "is a range, which only a finger beyond the tool and the payload can have. Give one position."
+            )
+            raise FieldError(path, problem)
+        if not joint.lower <= low <= high <= joint.upper:
+            raise FieldError(
+                path, f"goes beyond the joint's limits, {joint.lower:g} to {joint.upper:g}. Check its unit."
+            )
+
+
 def _check_table(arm: StudiedArm, table: Table) -> None:
     for k, name in enumerate(arm.table_joints):
         arm.robot.joint_index(name, "table", "joints", k)
@@ -132,15 +152,15 @@ def _check_table(arm: StudiedArm, table: Table) -> None:
 
 def _check_program(arm: StudiedArm, program: Program) -> None:
     trajectory: Trajectory | TrajectoryFile = program.trajectory
-    held = held_positions(arm.study)
+    joints = JointRoles(arm.driven, held_positions(arm.study), _gripping(arm))
     if program.moves is not None:
         trajectory, _ = trajectory_of_moves(arm, program.moves)
         values.store(arm.study, program=replace(program, trajectory=trajectory))
-    elif isinstance(trajectory, Trajectory) and not is_read_for(trajectory, arm.robot, arm.driven, held):
+    elif isinstance(trajectory, Trajectory) and not is_read_for(trajectory, arm.robot, joints):
         trajectory = origin_of(trajectory).named or trajectory
     if not isinstance(trajectory, Trajectory):
         try:
-            trajectory = read_trajectory(trajectory, arm.robot, arm.driven, held)
+            trajectory = read_trajectory(trajectory, arm.robot, joints)
         except InputError as error:
             raise FieldError(("program", "trajectory"), f"cannot be used: {error}") from None
         values.store(arm.study, program=replace(program, trajectory=trajectory))

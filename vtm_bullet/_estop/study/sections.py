@@ -170,8 +170,12 @@ class Axis(Checked):
     ] = None
     rigid: Annotated[bool, Flag("The joint never moves, like a self-locking gripper.")] = False
     position: Annotated[
-        float | None,
-        JointQuantity("Where a rigid joint stands; for a gripper, where it is widest open.", ANGLE),
+        float | Sequence[float] | None,
+        Either(
+            "Where a rigid joint stands; for a gripper, the two ends of the stroke that it uses.",
+            single=JointQuantity("", ANGLE),
+            listed=ListOf("", JointQuantity("", ANGLE), length=2, check=_limits),
+        ),
     ] = None
 
     def __post_init__(self) -> None:

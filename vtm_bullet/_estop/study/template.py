@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..._model.model import model_of
 from ..._model.robot import Robot
 from ..._scenario.model_reference import model_keys
-from .arm import fingers, outermost_link
+from .grippers import fingers, outermost_link
 
 
 def template(robot: Robot, file: Path, *, for_published: bool = False) -> str:
