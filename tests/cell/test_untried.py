@@ -20,7 +20,7 @@ from cell.booms import (
     run,
 )
 
-from vtm_bullet._estop.report.cell_words import speed_limit
+from vtm_bullet._estop.report.cell_words import speed_limit, standoff_cells
 
 WORN = {"joints.slew.brake.torque": ["50 %", "100 %"]}
 SLOW_TABLE = {"speeds": [0.25], "extensions": [1.0]}
@@ -66,6 +66,7 @@ def test_slow_stops_do_not_clear_a_curtain_against_the_reach(tmp_path, settings)
     (doubt,) = found.doubts
     assert (found.verdict, doubt.kind, doubt.key) == ("inconclusive", "untried", "safeguards.near")
     assert milliseconds(doubt.message) == pytest.approx(1e3 * time, abs=1)
+    assert [standoff_cells(found, name)[-1] for name in guards] == ["inconclusive", "pass"]
     assert sum("far needs" in note for note in found.notes) == 1
 
 

@@ -136,7 +136,7 @@ def _print_cell(validation: Validation) -> None:
     if validation.safeguards:
         header = ["safeguard", "after", "hazard", "K", "T", "D", "Z", "required", "actual", ""]
         lines = [
-            [name, f"ISO 13855:{each.edition}", each.hazard, *cell_words.standoff_cells(each)]
+            [name, f"ISO 13855:{each.edition}", each.hazard, *cell_words.standoff_cells(validation, name)]
             for name, each in validation.safeguards.items()
         ]
         print_table(header, lines, align="<<<>>>>>><")

@@ -37,8 +37,10 @@ def device(guard: Safeguard) -> str:
     return ", ".join(found)
 
 
-def standoff_cells(found: Standoff) -> list[str]:
+def standoff_cells(validation: Validation, name: str) -> list[str]:
     """Return a safeguard's K, T, D and Z, its required and its actual distance, and the outcome."""
+    found, key = validation.safeguards[name], f"safeguards.{name}"
+    doubted = any(key in (doubt.key, doubt.key.rpartition(".")[0]) for doubt in validation.doubts)
     return [
         NONE if found.K is None else f"{found.K:g} m/s",
         amount(found.T, "s"),
@@ -46,7 +48,7 @@ def standoff_cells(found: Standoff) -> list[str]:
         amount(found.Z, "m"),
         "unbounded" if found.required is None else amount(found.required, "m"),
         "unknown" if found.actual is None else amount(found.actual, "m", down=True),
-        "pass" if found.passed else "FAIL",
+        ("inconclusive" if doubted else "pass") if found.passed else "FAIL",
     ]
 
 
