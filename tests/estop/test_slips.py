@@ -17,7 +17,8 @@ from oracle.robots import KINOVA, PANDA, ROBOTS, UR3, UR5, UR10
 
 import vtm_bullet as vtm
 from vtm_bullet._estop.doubts.gather import doubts
-from vtm_bullet._estop.study.arm import StudiedArm, fingers, outermost_link
+from vtm_bullet._estop.study.arm import StudiedArm
+from vtm_bullet._estop.study.grippers import fingers, outermost_link
 from vtm_bullet._model.model import robot_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::vtm_bullet.ModelWarning")

@@ -184,11 +184,11 @@ def _about_times(arm: StudiedArm) -> list[str]:
     if settling and isinstance(study.settling_time, float) and study.settling_time > min(settling):
         found.append("The study's settling_time does not apply to the joints that have a shorter one.")
     if isinstance(study.settling_time, Mapping):
-        unnamed = [str(c) for c in study.categories if c not in study.settling_time]
-        bare = [c for c in unnamed if not any(axis.settling_times[int(c)] for axis in arm.axes.values())]
-        found += [
-            f"The settling_time leaves out category {' and '.join(bare)}, so nothing is added there."
-        ] * bool(bare)
+        unnamed = (c for c in study.categories if c not in study.settling_time)
+        if bare := [str(c) for c in unnamed if not any(axis.settling_times[c] for axis in arm.axes.values())]:
+            found.append(
+                f"The settling_time leaves out category {' and '.join(bare)}, so nothing is added there."
+            )
     return found
 
 
