@@ -25,6 +25,7 @@ from .._physics.tree import Tree, full_matrix, interpreted, numeric
 from .lumping import Frame, lump
 from .mounting import Base
 from .parts import ORIGIN, Joint, Link
+from .placing import place_frames
 
 GRAVITY: Vector = (0.0, 0.0, -9.81)
 UPRIGHT = Base()
@@ -216,12 +217,7 @@ class Robot:
 
     def link_poses(self, links: Iterable[str], q: Array, *, base: Base) -> list[tuple[Array, Array]]:
         """Return `link_pose` for each of several links."""
-        frames, batch = [self.frame(link) for link in links], q.shape[:-1]
-        s, poses = self._placed(q, np.zeros_like(q), base, ORIGIN), []
-        for b, position, rotation in frames:
-            R = numeric(np.stack([s.x_axis[b], s.y_axis[b], s.z_axis[b]], axis=1), batch)
-            poses.append((numeric(s.origin[b], batch) + base.position + R @ position, R @ rotation))
-        return poses
+        return place_frames(self.tree(), [self.frame(link) for link in links], q, base)
 
     def _placed(self, q: Array, v: Array, base: Base, gravity: Vector) -> TreeWork:
         """Run the kinematics as Python, with each number an array over the batch."""
