@@ -50,7 +50,13 @@ def test_a_pybullet_that_cannot_be_imported_is_bad_input(tmp_path):
 
 @pytest.mark.parametrize(
     ("words", "stream", "status"),
-    [(["examples"], "stdout", 141), (["--help"], "stdout", 0), (["examples", "none"], "stderr", 2)],
+    [
+        (["examples"], "stdout", 141),
+        (["--help"], "stdout", 0),
+        (["examples", "none"], "stderr", 2),
+        (["--version"], "stdout", 0),
+        (["--no-such"], "stderr", 2),
+    ],
 )
 def test_a_pipe_with_no_reader(words, stream, status):
     reader, writer = os.pipe()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,11 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(**options)
         about = "say on standard error what is compiled, cached, connected and chosen"
         self.add_argument("--verbose", action="store_true", default=argparse.SUPPRESS, help=about)
+
+    def _print_message(self, message: str, file: Any = None) -> None:
+        # Early releases of Python 3.11 let a closed stream's error out, which would change the exit status.
+        with suppress(AttributeError, OSError):
+            super()._print_message(message, file)
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
