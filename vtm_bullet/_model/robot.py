@@ -25,7 +25,7 @@ from .._physics.tree import Tree, full_matrix, interpreted, numeric
 from .lumping import Frame, lump
 from .mounting import Base
 from .parts import ORIGIN, Joint, Link
-from .placing import place_frames
+from .placing import moved_frame, place_tree
 
 GRAVITY: Vector = (0.0, 0.0, -9.81)
 UPRIGHT = Base()
@@ -217,7 +217,11 @@ class Robot:
 
     def link_poses(self, links: Iterable[str], q: Array, *, base: Base) -> list[tuple[Array, Array]]:
         """Return `link_pose` for each of several links."""
-        return place_frames(self.tree(), [self.frame(link) for link in links], q, base)
+        bodies, batch = place_tree(self.tree(), np.atleast_2d(q).astype(float), base), q.shape[:-1]
+        frames = (moved_frame(bodies[b], position, R).T for b, position, R in map(self.frame, links))
+        return [
+            (x[..., 3].reshape(*batch, 3).copy(), x[..., :3].reshape(*batch, 3, 3).copy()) for x in frames
+        ]
 
     def _placed(self, q: Array, v: Array, base: Base, gravity: Vector) -> TreeWork:
         """Run the kinematics as Python, with each number an array over the batch."""

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..._common.values import Array
+from ..._model.placing import place_tree
 from ..study.arm import StudiedArm
 from .bodies import Carried
 from .solids import Solid
@@ -19,24 +20,8 @@ if TYPE_CHECKING:
 
 
 def body_frames(arm: StudiedArm, q: Array) -> list[Array]:
-    """Return each body's x, y and z axis and its origin (4, 3, N) in the world, for the poses (N, n).
-
-    It leaves out the speeds, and so takes a fraction of the time of `Robot.link_poses`.
-    """
-    tree, base = arm.robot.tree(), arm.study.base
-    root = np.vstack([Rotation.from_quat(base.orientation).as_matrix().T, base.position]).astype(q.dtype)
-    frames = [np.broadcast_to(root[..., None], (4, 3, len(q)))]
-    for body, position in enumerate(np.ascontiguousarray(q.T), start=1):
-        mount = np.eye(4, dtype=q.dtype)
-        mount[:3, :3], mount[3, :3] = tree.mount_rotation[body].T, tree.mount[body]
-        frame = (mount @ frames[tree.parent[body]].reshape(4, -1)).reshape(4, 3, -1)
-        if tree.prismatic[body]:
-            frame[3] += position * frame[2]
-        else:
-            cos, sin = np.cos(position), np.sin(position)
-            frame[0], frame[1] = cos * frame[0] + sin * frame[1], cos * frame[1] - sin * frame[0]
-        frames.append(frame)
-    return frames
+    """Return each body's x, y and z axis and its origin (4, 3, N) in the world, for the poses (N, n)."""
+    return place_tree(arm.robot.tree(), q, arm.study.base)
 
 
 def chain_of(arm: StudiedArm) -> Chain:
