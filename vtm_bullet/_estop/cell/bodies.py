@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -12,11 +12,10 @@ import numpy as np
 from ..._common.errors import FieldError, InputError
 from ..._model.model import robot_of
 from ..._model.parts import TOKEN_MASS, Link
-from ..motion.trajectory import origin_of
 from ..search.variables import AXES, variables
 from ..study.arm import StudiedArm
 from ..study.forms import Form, payload_forms
-from ..study.grippers import moved_bodies, stated_ranges
+from ..study.grippers import known_ranges, moved_bodies
 from ..study.keys import StudyKeys, zones_of
 from ..study.program import load_changes
 from .solids import Solid, form_solid, solid_of, swept
@@ -41,12 +40,13 @@ def link_solids(arm: StudiedArm) -> tuple[list[Carried], list[str]]:
     A link that a zone or a safeguard needs may not lack them.
     """
     study, found, lacking = arm.study, [], []
+    strokes = {arm.robot.joint_index(name): x for name, x in known_ranges(study).items() if x[0] < x[1]}
     for link in robot_of(study.model).links:
         if arm.robot.frame(link.name).body == 0:
             continue
         zones = _watching(study, link.name)
         try:
-            solids = [_with_strokes(arm, link, each) for each in _solids(arm, link, zones)]
+            solids = [_with_strokes(arm, link, each, strokes) for each in _solids(arm, link, zones)]
             found += [Carried(each, link.name, link.name, zones) for each in solids]
         except FieldError:
             if zones or study.safeguards:
@@ -123,11 +123,11 @@ def _watching(study: StudyKeys, link: str) -> tuple[str, ...]:
     return tuple(name for name, zone in zones_of(study).items() if link not in zone.ignore)
 
 
-def _with_strokes(arm: StudiedArm, link: Link, solid: Solid) -> Solid:
+def _with_strokes(
+    arm: StudiedArm, link: Link, solid: Solid, strokes: Mapping[int, tuple[float, float]]
+) -> Solid:
     """Return all that a link's solid passes through as grippers open and close, seen from where it is held."""
     study, robot, held = arm.study, arm.robot, arm.at_rest.q.copy()
-    ranges = stated_ranges(study) | dict(origin_of(study.program.trajectory).ranges if study.program else {})
-    strokes = {robot.joint_index(name): ends for name, ends in ranges.items() if ends[0] < ends[1]}
     held[[*strokes]] = [max(ends, key=abs) for ends in strokes.values()]
     for j in sorted(strokes, reverse=True):  # The outer joint's sweep is carried by the inner one.
         if robot.frame(link.name).body in moved_bodies(robot, robot.joint_names[j]):

@@ -10,8 +10,8 @@ import numpy as np
 from ..cell.bodies import carried_solids
 from ..cell.frames import body_frames, box_about, in_world, on_bodies
 from ..cell.standoff import Standoff, ZoneClearance
-from ..motion.trajectory import origin_of
 from ..study.arm import StudiedArm
+from ..study.grippers import known_ranges
 from .doubt import Doubt
 
 POSITIONS = 17  # of such a joint's range that are tried
@@ -22,10 +22,10 @@ def gripper_doubts(
 ) -> tuple[list[Doubt], list[str]]:
     """Return doubts where another position could use up what a zone or a safeguard has to spare; else notes."""
     study, doubts, notes = arm.study, list[Doubt](), list[str]()
-    logged = origin_of(study.program.trajectory).ranges if study.program else {}
+    known = known_ranges(study)
     to_tool = {link.joint.name for link in arm.to_tool if link.joint}
     for name, axis in study.joints.items() if zones or guards else ():
-        if not axis.rigid or axis.position is not None or name in logged:
+        if not axis.rigid or name in known:
             continue
         q = arm.at_rest.q[arm.robot.joint_index(name)]
         text = (

@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ..._model.robot import Robot
+from ..motion.trajectory import origin_of
 from .keys import StudyKeys
 
 # Turning joints that mimic each other are fingers only after so many others. Nearer the base they are a linkage.
@@ -69,6 +70,11 @@ def stated_ranges(study: StudyKeys) -> dict[str, tuple[float, float]]:
 def held_positions(study: StudyKeys) -> dict[str, float]:
     """Return where those joints stand in a simulation."""
     return {name: max(ends, key=abs) for name, ends in stated_ranges(study).items()}
+
+
+def known_ranges(study: StudyKeys) -> dict[str, tuple[float, float]]:
+    """Return `stated_ranges`, and those of the rigid joints in the program's file."""
+    return stated_ranges(study) | dict(origin_of(study.program.trajectory).ranges if study.program else {})
 
 
 def _with_followers(robot: Robot, name: str) -> list[int]:
